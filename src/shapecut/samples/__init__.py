@@ -1,0 +1,1 @@
+"""Seeded generated scenes with their truth, for trying shapecut without any files."""
