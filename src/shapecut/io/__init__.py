@@ -1,0 +1,5 @@
+"""Reading images, masks and prompts from files, and writing results to them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
