@@ -34,20 +34,26 @@ event.register("numba:compile", _CompileNotice())
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
-def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, *, fastmath: bool = False, inline: bool = False) -> Any:
+def kernel(
+    *, fastmath: bool = False, inline: bool = False, borrows: bool = False
+) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Any = None, /, *, fastmath: bool = False, inline: bool = False, borrows: bool = False
+) -> Any:
     """Compile on first call, without the GIL, and cache wherever a folder is writable.
 
-    `fastmath` allows reordered arithmetic but keeps NaN and infinity meaningful.
+    `fastmath` allows reordered arithmetic but keeps NaN and infinity meaningful. `borrows`
+    promises that the kernel allocates no array, and spares every call its reference counting.
     """
     if function is None:
-        return functools.partial(kernel, fastmath=fastmath, inline=inline)
+        return functools.partial(kernel, fastmath=fastmath, inline=inline, borrows=borrows)
     compiler = functools.partial(
         cast(Any, numba.njit),
         nogil=True,
         error_model="numpy",
         fastmath={"reassoc", "contract", "arcp", "nsz", "afn"} if fastmath else False,
-        inline="always" if inline else "never",
+        forceinline=inline,
+        _nrt=not borrows,
     )
     try:
         return compiler(cache=True)(function)

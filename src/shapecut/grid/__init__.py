@@ -1,0 +1,1 @@
+"""Graphs on pixel grids: neighbourhoods, edge weights and the min-cut."""

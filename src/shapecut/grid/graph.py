@@ -1,0 +1,195 @@
+"""Exact minimum cuts on 2-D and 3-D grids."""
+
+import math
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _maxflow
+from .neighbours import Offset, Window, edge_ends
+
+MAX_NODES = 2**30  # The solver's queues hold 32-bit indices.
+MAX_OFFSETS = 60  # A node's parent is one byte.
+MAX_INTEGER_WEIGHT = 2**46  # Gains that matter then stay exact as 64-bit floats.
+ENERGY_TOLERANCE = 1e-6
+
+
+class GridGraph:
+    """An undirected graph on a grid, cut exactly for any per-pixel gain.
+
+    Parameters
+    ----------
+    weights : mapping of offset to array_like
+        ``weights[offset][p]`` is the finite, non-negative weight that joins ``p`` and
+        ``p + offset``. All arrays have the grid's shape, 2-D or 3-D. Edges that leave the grid
+        are ignored.
+
+    Raises
+    ------
+    ValueError
+        For a NaN, infinite or negative weight, or an integer one above 2**46.
+
+    Examples
+    --------
+    >>> graph = GridGraph({(0, 1): [[5, 1, 5, 0]]})
+    >>> graph.cut([[3, 0, 0, -3]])
+    array([[ True,  True, False, False]])
+    """
+
+    def __init__(self, weights: Mapping[Offset, ArrayLike]) -> None:
+        arrays = _checked_weights(weights)
+        self.shape: tuple[int, ...] = next(iter(arrays.values())).shape
+        blocks = {
+            offset: _as_block(_as_floats(weight)[edge_ends(offset, self.shape)[0]])
+            for offset, weight in arrays.items()
+        }
+        degree, size = 2 * len(blocks), math.prod(self.shape)
+        dtype, self._scale, self._gain_limit = _quantisation(blocks, size)
+        steps = [step for offset in blocks for step in _flat_steps(offset, self.shape)]
+        padding = max(steps)
+        self._nodes = slice(padding, padding + size)
+        self._network = _maxflow.Network(
+            residual=np.zeros((size + 2 * padding) * degree, dtype),
+            excess=np.zeros(size + 2 * padding, dtype),
+            steps=np.array(steps, np.int64),
+            ways=(0,) * degree,
+            padding=padding,
+        )
+        for pair, (offset, block) in enumerate(blocks.items()):
+            _maxflow.load_weights(block, self._scale, *self._residuals(pair, offset))
+        self._offsets = list(blocks)
+        self._gains = np.zeros(size, dtype)
+        self._has_flow = False
+        self._lock = threading.Lock()
+
+    def cut(self, gain: ArrayLike) -> NDArray[np.bool_]:
+        """Find the mask that minimises ``cut weight - gain[mask].sum()``.
+
+        Of several optimal masks it returns the smallest, which lies inside all the others.
+        Integers are solved exactly, and floats to within 1e-6 of the total capacity. Each call
+        starts from the last one's flow, which changes its speed but never its answer.
+
+        Parameters
+        ----------
+        gain : array_like
+            The grid's shape. ``inf`` forces a pixel into the mask and ``-inf`` out of it.
+        """
+        gain = _numeric(gain, "gain")
+        if gain.shape != self.shape:
+            raise ValueError(f"gain must have the grid's shape {self.shape}, got {gain.shape}")
+        network = self._network
+        with self._lock:
+            flat, excess = _as_floats(gain).ravel(), network.excess[self._nodes]
+            if not _maxflow.load_gains(flat, self._scale, self._gain_limit, self._gains, excess):
+                raise ValueError("gain must not contain NaN")
+            for way in range(0, len(network.ways), 2):
+                _maxflow.sweep(network, way)
+                if self._has_flow:  # Returning what did not cancel keeps the old flow useful.
+                    _maxflow.sweep(network, way + 1)
+            self._has_flow = True
+            trees = _empty_forests(network.excess.size)
+            _maxflow.solve(network, trees)
+        return (trees.level[self._nodes] > 0).reshape(self.shape)
+
+    def weights(self) -> dict[Offset, NDArray[np.float32]]:
+        """Give the weights as quantised, with zeros for the edges that leave the grid."""
+        weights = {offset: np.zeros(self.shape, np.float32) for offset in self._offsets}
+        with self._lock:
+            for pair, (offset, weight) in enumerate(weights.items()):
+                forward, backward = self._residuals(pair, offset)
+                inside = _as_block(weight[edge_ends(offset, self.shape)[0]])
+                inside[...] = (forward + backward) * (0.5 / self._scale)
+        return weights
+
+    def _residuals(self, pair: int, offset: Offset) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Views of the forward and backward residuals of one offset's edges."""
+        degree = len(self._network.ways)
+        by_node = self._network.residual.reshape(-1, degree)[self._nodes]
+        grid = by_node.reshape(*self.shape, degree)
+        ends: tuple[Window, Window] = edge_ends(offset, self.shape)
+        return _as_block(grid[ends[0]][..., 2 * pair]), _as_block(grid[ends[1]][..., 2 * pair + 1])
+
+
+def _numeric(values: ArrayLike, name: str) -> NDArray[Any]:
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers of at most 64 bits, got {array.dtype}")
+    return array
+
+
+def _as_floats(array: NDArray[Any]) -> NDArray[Any]:
+    return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
+
+
+def _as_block(array: NDArray[Any]) -> NDArray[Any]:
+    return array if array.ndim == 3 else array[np.newaxis]
+
+
+def _checked_weights(weights: Mapping[Offset, ArrayLike]) -> dict[Offset, NDArray[Any]]:
+    if not 1 <= len(weights) <= MAX_OFFSETS:
+        raise ValueError(f"weights must have 1 to {MAX_OFFSETS} offsets, got {len(weights)}")
+    arrays = {offset: _numeric(weight, f"weights[{offset}]") for offset, weight in weights.items()}
+    shapes = {weight.shape for weight in arrays.values()}
+    shape = next(iter(shapes))
+    if len(shapes) > 1 or len(shape) not in (2, 3) or 0 in shape:
+        raise ValueError(f"weights must share one non-empty 2-D or 3-D shape, got {sorted(shapes)}")
+    if math.prod(shape) > MAX_NODES:
+        raise ValueError(f"a grid of {shape} is over the limit of {MAX_NODES:,} nodes; cut tiles")
+    for offset, weight in arrays.items():
+        steps = np.asarray(offset)
+        if steps.shape != (len(shape),) or steps.dtype.kind not in "iu" or not steps.any():
+            raise ValueError(f"an offset must be {len(shape)} integers, not all 0, got {offset!r}")
+        inside = weight[edge_ends(offset, shape)[0]]
+        if weight.dtype.kind in "iu" and int(inside.max(initial=0)) > MAX_INTEGER_WEIGHT:
+            raise ValueError(f"integer weights must be at most 2**46, got {inside.max()}")
+    return arrays
+
+
+def _quantisation(blocks: Mapping[Offset, NDArray[Any]], size: int) -> tuple[type, float, float]:
+    """Choose the residuals' type, the factor from weights to them, and the gain that is hard.
+
+    A gain above the sum of a node's edges acts as an infinite one, so gains are clamped there
+    and the weights alone fix the scale. It is a power of two, which keeps integers exact.
+    """
+    largest, total = 0.0, 0.0
+    for offset, block in blocks.items():
+        block_largest, block_total, usable = _maxflow.survey(block)
+        if not usable:
+            raise ValueError(f"weights[{offset}] must be finite and not negative")
+        largest, total = max(largest, block_largest), total + block_total
+    degree = 2 * len(blocks)
+    magnitude = math.frexp(largest)[1] if largest else -1000
+    # A node's excess is at most its clamped gain plus all that its edges can bring.
+    headroom = magnitude + (2 * degree).bit_length()
+    narrow_scale = 2.0 ** min(31 - headroom, 1000)
+    worst_error = size * (len(blocks) + 1) / narrow_scale
+    if narrow_scale >= 1 and (worst_error <= ENERGY_TOLERANCE * total or not largest):
+        dtype, scale = np.int32, narrow_scale
+    else:
+        dtype, scale = np.int64, 2.0 ** min(62 - headroom, 1000)  # type: ignore[assignment]
+    return dtype, scale, math.nextafter(degree * math.ceil(largest * scale) + 1.0, math.inf)
+
+
+def _flat_steps(offset: Offset, shape: tuple[int, ...]) -> tuple[int, int]:
+    """The flat index steps along an offset and back; any will do if no edge fits the grid."""
+    step = 0
+    for part, size in zip(offset, shape, strict=True):
+        if abs(part) >= size:
+            return 1, -1
+        step = step * size + int(part)
+    return step, -step
+
+
+def _empty_forests(size: int) -> _maxflow.Forests:
+    return _maxflow.Forests(
+        level=np.empty(size, np.int32),
+        parent=np.empty(size, np.uint8),
+        queued=np.zeros(size, np.uint8),
+        queues=np.empty((3, size + 1), np.int32),
+        head=np.zeros(3, np.int64),
+        tail=np.zeros(3, np.int64),
+        frontier=np.empty(2, np.int64),
+    )

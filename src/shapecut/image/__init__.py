@@ -1,0 +1,1 @@
+"""Images as the algorithms see them: checked, scaled and resampled onto working grids."""
