@@ -43,7 +43,9 @@ def union(windows: Iterable[Window]) -> Window:
 
 def overlap(first: Window, second: Window) -> Window:
     pairs = list(zip(first, second, strict=True))
-    return between((max(a.start, b.start) for a, b in pairs), (min(a.stop, b.stop) for a, b in pairs))
+    return between(
+        (max(a.start, b.start) for a, b in pairs), (min(a.stop, b.stop) for a, b in pairs)
+    )
 
 
 def within(window: Window, outer: Window) -> Window:

@@ -1,0 +1,1 @@
+"""One module for each topic, with `run(options)` yielding rows."""
