@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._jit import kernel
-from .neighbours import Offset, edge_ends, forward_offsets
+from .neighbours import Offset, edge_ends, flat_step, forward_offsets
 
 
 @kernel(fastmath=True)
@@ -23,9 +23,8 @@ def _squared_steps(values: NDArray[np.float32], step: int) -> NDArray[np.float32
 def squared_steps(values: NDArray[np.float32], offset: Offset) -> NDArray[np.float32]:
     """Square the change of (C, ...) `values` along a forward offset; junk off the grid."""
     shape = values.shape[1:]
-    step = sum(part * math.prod(shape[axis + 1 :]) for axis, part in enumerate(offset))
     flat = np.ascontiguousarray(values, np.float32).reshape(len(values), -1)
-    return _squared_steps(flat, max(step, 0)).reshape(shape)
+    return _squared_steps(flat, flat_step(offset, shape)).reshape(shape)
 
 
 def contrast_weights(

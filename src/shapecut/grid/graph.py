@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _maxflow
-from .neighbours import Offset, Window, edge_ends
+from .neighbours import Offset, Window, edge_ends, flat_step
 
 MAX_NODES = 2**30  # The solver's queues hold 32-bit indices.
 MAX_OFFSETS = 60  # A node's parent is one byte.
@@ -48,7 +48,7 @@ class GridGraph:
         }
         degree, size = 2 * len(blocks), math.prod(self.shape)
         dtype, self._scale, self._gain_limit = _quantisation(blocks, size)
-        steps = [step for offset in blocks for step in _flat_steps(offset, self.shape)]
+        steps = [way * flat_step(offset, self.shape) for offset in blocks for way in (1, -1)]
         padding = max(steps)
         self._nodes = slice(padding, padding + size)
         self._network = _maxflow.Network(
@@ -171,16 +171,6 @@ def _quantisation(blocks: Mapping[Offset, NDArray[Any]], size: int) -> tuple[typ
     else:
         dtype, scale = np.int64, 2.0 ** min(62 - headroom, 1000)  # type: ignore[assignment]
     return dtype, scale, math.nextafter(degree * math.ceil(largest * scale) + 1.0, math.inf)
-
-
-def _flat_steps(offset: Offset, shape: tuple[int, ...]) -> tuple[int, int]:
-    """The flat index steps along an offset and back; any will do if no edge fits the grid."""
-    step = 0
-    for part, size in zip(offset, shape, strict=True):
-        if abs(part) >= size:
-            return 1, -1
-        step = step * size + int(part)
-    return step, -step
 
 
 def _empty_forests(size: int) -> _maxflow.Forests:

@@ -1,6 +1,7 @@
 """Neighbourhoods on a grid, each edge named once by its forward offset."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 Offset = tuple[int, ...]
@@ -31,3 +32,10 @@ def edge_ends(offset: Offset, shape: Sequence[int]) -> tuple[Window, Window]:
         return tuple(slice(s, s + count) for s, count in zip(starts, counts, strict=True))
 
     return window(-1), window(1)
+
+
+def flat_step(offset: Offset, shape: Sequence[int]) -> int:
+    """Give an offset's step in the flattened grid, or 1 if no such edge fits the grid."""
+    if any(abs(part) >= size for part, size in zip(offset, shape, strict=True)):
+        return 1
+    return sum(int(part) * math.prod(shape[axis + 1 :]) for axis, part in enumerate(offset))

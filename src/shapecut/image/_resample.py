@@ -46,7 +46,7 @@ def _straddle(position: float, size: int) -> tuple[np.uint64, np.uint64, np.floa
 
 
 @kernel(fastmath=True, borrows=True)
-def warp(source: Floats, affine: NDArray[np.float64], target: Floats) -> None:
+def _warp_one(source: Floats, affine: NDArray[np.float64], target: Floats) -> None:
     """Fill (C, z, y, x) `target` from `source` at ``affine @ (z, y, x, 1)``, edges repeated."""
     channels, depth, height, width = source.shape
     for plane in range(target.shape[1]):
@@ -64,6 +64,12 @@ def warp(source: Floats, affine: NDArray[np.float64], target: Floats) -> None:
                         above = _in_plane(source, channel, z1, y0, y1, dy, x0, x1, dx)
                         value += dz * (above - value)
                     target[channel, plane, row, col] = value
+
+
+@kernel(borrows=True)
+def warp(source: Floats, affines: NDArray[np.float64], targets: Floats) -> None:
+    for at in range(len(affines)):
+        _warp_one(source, affines[at], targets[at])
 
 
 @kernel(fastmath=True, inline=True, borrows=True)

@@ -100,24 +100,20 @@ class Frame:
 
     def lift(self, array: NDArray[Any], window: Window) -> NDArray[np.float32]:
         """Interpolate an array on this grid, with any leading axis, at the pixels of a window."""
-        inverse = np.linalg.inv(self.matrix)
-        origin = inverse @ (windows.starts(window) - self.origin)
-        back = Frame(origin, inverse, windows.shape_of(window))
-        lifted = back.interpolate(array.reshape(-1, *self.shape))
-        return lifted.reshape(*array.shape[: -len(self.shape)], *back.shape)
+        corners = windows.starts(window)[np.newaxis]
+        return self.lift_tiles(array, corners, windows.shape_of(window))[0]
+
+    def lift_tiles(
+        self, array: NDArray[Any], corners: NDArray[np.intp], shape: tuple[int, ...]
+    ) -> NDArray[np.float32]:
+        """`lift` onto many windows of one `shape`, stacked along a new first axis."""
+        values = array.reshape(-1, *self.shape)
+        lifted = _warp(values, np.linalg.inv(self.matrix), self.to_grid(corners), shape)
+        return lifted.reshape(len(corners), *array.shape[: -len(shape)], *shape)
 
     def interpolate(self, values: NDArray[Any]) -> NDArray[np.float32]:
         """Read (C, ...) `values` at the centre of each cell, linearly and with edges repeated."""
-        values = np.require(values, np.float32, "CW")
-        ndim = len(self.shape)
-        aligned = np.abs(self.matrix - np.eye(ndim)).max() + np.abs(self.origin).max() < 1e-9
-        if aligned and values.shape[1:] == self.shape:
-            return values.copy()
-        affine = np.zeros((3, 4))
-        affine[-ndim:, 3 - ndim : 3], affine[-ndim:, 3] = self.matrix, self.origin
-        target = np.empty((len(values), *self.shape), np.float32)
-        _resample.warp(_as_volumes(values), affine, _as_volumes(target))
-        return target
+        return _warp(values, self.matrix, self.origin[np.newaxis], self.shape)[0]
 
     def picks(self, shape: Sequence[int]) -> Window:
         """Choose the pixels of an image to read: strided slices, never empty."""
@@ -145,5 +141,23 @@ class Frame:
         return means.reshape(len(means), *means.shape[-ndim:]), frame
 
 
-def _as_volumes(values: NDArray[np.float32]) -> NDArray[np.float32]:
-    return values if values.ndim == 4 else values[:, np.newaxis]
+def _warp(
+    values: NDArray[Any],
+    matrix: NDArray[np.float64],
+    origins: NDArray[np.float64],
+    shape: tuple[int, ...],
+) -> NDArray[np.float32]:
+    """Read (C, ...) `values` on a grid from each of `origins`, into (n, C, *shape)."""
+    ndim = len(shape)
+    same_grid = len(origins) == 1 and values.shape[1:] == shape
+    if same_grid and np.abs(matrix - np.eye(ndim)).max() + np.abs(origins).max() < 1e-9:
+        return np.array(values[np.newaxis], np.float32, order="C")
+    source = np.require(values, np.float32, "CW")
+    affines = np.zeros((len(origins), 3, 4))
+    affines[:, -ndim:, 3 - ndim : 3], affines[:, -ndim:, 3] = matrix, origins
+    targets = np.empty((len(origins), len(values), *shape), np.float32)
+    if ndim == 3:
+        _resample.warp(source, affines, targets)
+    else:
+        _resample.warp(source[:, np.newaxis], affines, targets[:, :, np.newaxis])
+    return targets

@@ -1,0 +1,1 @@
+"""Segmentation with no knowledge of shape: colour, edges and the prompt alone."""
