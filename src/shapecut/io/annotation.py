@@ -31,7 +31,9 @@ class Annotation:
     attributes: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def box(cls, numbers: Sequence[float], attributes: dict[str, Any] | None = None) -> "Annotation":
+    def box(
+        cls, numbers: Sequence[float], attributes: dict[str, Any] | None = None
+    ) -> "Annotation":
         """A box from its starts and then its ends."""
         low, high = np.reshape(numbers, (2, -1))
         if not (low < high).all():
@@ -56,3 +58,19 @@ def polygon_of(rings: Sequence[Any]) -> Any:
     """The valid union of polygons as annotation tools list them, which may cross themselves."""
     polygons = [shapely.Polygon(ring) for ring in rings if len(ring) >= 3]
     return shapely.union_all(shapely.make_valid(polygons, method="structure", keep_collapsed=False))
+
+
+def paint(
+    annotations: Sequence[Annotation], values: Sequence[int], shape: tuple[int, ...]
+) -> NDArray[np.int32]:
+    """Fill each annotation with its value. A later one covers an earlier."""
+    from ..image import windows
+    from ..image.polygons import rasterise
+
+    labels = np.zeros(shape, np.int32)
+    for annotation, value in zip(annotations, values, strict=True):
+        if shapely.area(annotation.geometry) > 0:
+            ends = np.reshape(annotation.geometry.bounds, (2, 2))[:, ::-1]
+            window = windows.grow(windows.between(*ends.clip(0, shape)), 1, shape)
+            labels[window][rasterise(annotation.geometry, window)] = value
+    return labels

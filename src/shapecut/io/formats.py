@@ -1,10 +1,6 @@
 """Telling which format a file is in, by its content where that is possible."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
-
-from .limits import TooLargeError
 
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 GDAL_SUFFIXES = (".vrt", ".jp2", ".img")
@@ -52,16 +48,3 @@ def identify(path: Path) -> str:
 
         return "raster" if has_geo_tags(path) else "tiff"
     return "heic" if start[4:8] == b"ftyp" and b"avif" not in start[:32] else "photo"
-
-
-@contextlib.contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Report whatever a decoder raises as a ValueError of one line that names the file."""
-    try:
-        yield
-    except (ImportError, MemoryError, FileNotFoundError, PermissionError):
-        raise
-    except Exception as error:
-        kind = TooLargeError if isinstance(error, TooLargeError) else ValueError
-        cause = (str(error).strip() or type(error).__name__).splitlines()[-1]
-        raise kind(f"cannot read {path}: {cause}") from error

@@ -126,6 +126,11 @@ class Stored(NamedTuple):
     white_is_zero: bool = False
 
 
+def is_alpha(band: NDArray[Any]) -> bool:
+    """Whether a band marked as alpha is that: writers so mark any fourth band, infrared too."""
+    return band.dtype.kind == "u" and np.isin(band, (0, 255, 65535)).mean() > 0.5
+
+
 def band_indices(bands: Sequence[int], count: int) -> list[int]:
     """Turn band numbers, which start at 1, into indices."""
     if not len(bands) or not all(1 <= band <= count for band in bands):

@@ -3,13 +3,11 @@
 import math
 from collections.abc import Sequence
 
+from .errors import TooLargeError
+
 MAX_PIXELS = 250_000_000  # Above a 200-megapixel phone photo and an A1 sheet at 400 dpi.
 MAX_VOXELS = 600_000_000  # Above a whole-body CT of 512 x 512 x 2000.
 MAX_BYTES = 4 * 2**30  # Decoded, all bands together.
-
-
-class TooLargeError(ValueError):
-    """A file declares more than can be read at once."""
 
 
 def check_size(shape: Sequence[int], bytes_per_pixel: int) -> None:

@@ -85,7 +85,9 @@ def _images_among(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[Path
         return path.name.lower().endswith(suffixes) or (not path.suffix and _is_dicom(path))
 
     def natural(path: Path) -> list[str]:
-        return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
+        return [
+            part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))
+        ]
 
     return sorted(filter(is_image, paths), key=natural)
 

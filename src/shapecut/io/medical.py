@@ -35,7 +35,7 @@ def read_nifti(path: Path) -> Stored:
 def read_itk(path: Path, image_io: str) -> Stored:
     """Read one NRRD, MetaImage or DICOM file."""
     reader = _header(path, image_io)
-    check_size(reader.GetSize()[::-1], 2 * reader.GetNumberOfComponents())
+    check_size(reader.GetSize()[::-1], _bytes_per_voxel(reader))
     return _from_itk(path, reader.Execute())
 
 
@@ -49,7 +49,7 @@ def read_dicom_series(folder: Path) -> Stored:
     if len(names) == 1:
         return _from_itk(folder, _header(Path(names[0]), "GDCMImageIO").Execute())
     slices = [_header(Path(name), "GDCMImageIO") for name in names]
-    check_size((len(names), *slices[0].GetSize()[1::-1]), 2 * slices[0].GetNumberOfComponents())
+    check_size((len(names), *slices[0].GetSize()[1::-1]), _bytes_per_voxel(slices[0]))
     steps = np.diff([header.GetOrigin() for header in slices], axis=0)
     gaps = np.linalg.norm(steps, axis=1)
     if np.ptp(gaps) > SLICE_GAP_TOLERANCE * np.median(gaps):
@@ -107,6 +107,11 @@ def _header(path: Path, image_io: str) -> Any:
     reader.SetFileName(str(path))
     reader.ReadImageInformation()
     return reader
+
+
+def _bytes_per_voxel(header: Any) -> int:
+    voxel = _itk().Image([1, 1], header.GetPixelID())
+    return voxel.GetSizeOfPixelComponent() * header.GetNumberOfComponents()
 
 
 def _from_itk(path: Path, volume: Any) -> Stored:

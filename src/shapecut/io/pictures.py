@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .formats import identify, reading
+from .errors import reading
+from .formats import identify
 from .image import Image, Layout, Stored, band_indices
 
 ITK_READERS = {"nrrd": "NrrdImageIO", "meta": "MetaImageIO", "dicom": "GDCMImageIO"}

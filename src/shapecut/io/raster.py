@@ -9,12 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..image import windows
 from .extras import require
+from .formats import identify
 from .georeference import Georeference
-from .image import Image, Layout, Stored, band_indices
+from .image import Image, Layout, Stored, band_indices, is_alpha
 from .limits import check_size
+from .pictures import read
 
 BLOCK_CACHE_BYTES = 128 * 2**20  # GDAL's default is 5% of the machine's memory, in every worker.
+ALPHA_SAMPLE_SIDE = 256
 
 
 class Raster:
@@ -34,10 +38,11 @@ class Raster:
         if dataset.crs or not dataset.transform.is_identity:
             crs = dataset.crs.to_wkt() if dataset.crs else None
             self.georeference = Georeference(dataset.transform, crs)
-        if bands is None:
-            kinds = enumerate(dataset.colorinterp, start=1)
-            bands = [band for band, kind in kinds if kind.name != "alpha"]
+        has_alpha = dataset.colorinterp[-1].name == "alpha" and is_alpha(self._sample_last_band())
+        bands = range(1, dataset.count + 1 - has_alpha) if bands is None else bands
         self._bands = [index + 1 for index in band_indices(bands, dataset.count)]
+        flags = {flag.name for flag in dataset.mask_flag_enums[0]}
+        self._has_gaps = has_alpha if "alpha" in flags else "all_valid" not in flags
 
     @property
     def palette(self) -> NDArray[np.uint8] | None:
@@ -46,17 +51,37 @@ class Raster:
             return None
         return np.array(list(self._dataset.colormap(1).values()), np.uint8)[:, :3]
 
-    def read(self, window: tuple[slice, ...] | None = None) -> NDArray[Any]:
-        """The pixels as (rows, columns[, bands]), masked where no band has data."""
-        rows, columns = window or (slice(0, side) for side in self.shape)
-        depth = len(self._bands) * np.dtype(self._dataset.dtypes[0]).itemsize
-        check_size((rows.stop - rows.start, columns.stop - columns.start), depth)
-        bounds = ((rows.start, rows.stop), (columns.start, columns.stop))
-        pixels = np.moveaxis(self._dataset.read(self._bands, window=bounds), 0, -1)
-        pixels = np.ascontiguousarray(pixels)
-        if self._dataset.mask_flag_enums[0][0].name != "all_valid":
-            pixels = _masked(pixels, self._dataset.read_masks(self._bands, window=bounds) == 0)
+    def read(self, window: tuple[slice, ...], step: int = 1) -> NDArray[Any]:
+        """Every `step`-th pixel as (rows, columns[, bands]), masked where there is no data."""
+        shape = [-((part.start - part.stop) // step) for part in window]
+        check_size(shape, len(self._bands) * np.dtype(self._dataset.dtypes[0]).itemsize)
+        request = {
+            "indexes": self._bands,
+            "window": require("rasterio.windows").Window.from_slices(*window),
+            "out_shape": (len(self._bands), *shape),
+        }
+        pixels = np.ascontiguousarray(np.moveaxis(self._dataset.read(**request), 0, -1))
+        if self._has_gaps:
+            pixels = _masked(pixels, self._dataset.read_masks(**request) == 0)
         return pixels[..., 0] if len(self._bands) == 1 else pixels
+
+    def _sample_last_band(self) -> NDArray[Any]:
+        middle = [(side // 2, min(side, side // 2 + ALPHA_SAMPLE_SIDE)) for side in self.shape]
+        return self._dataset.read(self._dataset.count, window=tuple(middle))
+
+
+class Loaded:
+    """An image in memory, behind the interface of `Raster`."""
+
+    def __init__(self, image: Image) -> None:
+        if len(image.layout.shape) != 2:
+            raise ValueError(f"it must be a 2-D image, got shape {image.shape}")
+        self.shape, self.georeference = (image.shape[0], image.shape[1]), image.georeference
+        self._pixels = image.pixels
+
+    def read(self, window: tuple[slice, ...], step: int = 1) -> NDArray[Any]:
+        """See `Raster.read`."""
+        return self._pixels[window][::step, ::step]
 
 
 @contextlib.contextmanager
@@ -72,11 +97,21 @@ def open_raster(path: Path, bands: Sequence[int] | None = None) -> Iterator[Rast
             yield Raster(dataset, bands)
 
 
+@contextlib.contextmanager
+def open_picture(path: Path, bands: Sequence[int] | None = None) -> Iterator[Raster | Loaded]:
+    """`open_raster` for maps and TIFF. A photo has no windows, and is decoded whole and upright."""
+    if identify(path) in ("raster", "tiff"):
+        with open_raster(path, bands) as raster:
+            yield raster
+    else:
+        yield Loaded(read(path, bands=bands))
+
+
 def read_raster(path: Path, bands: Sequence[int] | None) -> Stored:
     """Read a whole raster, with its spacing in metres on the ground."""
     with open_raster(path, bands) as raster:
         place, spacing, unit = raster.georeference, None, "px"
-        pixels = raster.read()
+        pixels = raster.read(windows.whole(raster.shape))
         if place is not None:
             spacing, unit = place.spacing(raster.shape), "m" if place.crs else "map unit"
         image = Image(pixels, path, Layout.row_major(raster.shape), spacing, unit, place)

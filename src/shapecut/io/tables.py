@@ -11,6 +11,7 @@ from typing import Any
 import shapely
 
 from .annotation import Annotation
+from .errors import reading
 from .georeference import LON_LAT
 
 IMAGE_COLUMNS = ("image", "file", "filename", "imagename", "imagepath", "path", "case")
@@ -117,7 +118,8 @@ def read_marks(path: Path) -> tuple[dict[str, list[Annotation]], str | None]:
 def read_groups(path: Path) -> dict[str, str]:
     """The group, such as the patient, of each image name."""
     groups = ("group", "patient", "patientid", "subject")
-    table = Table(path, [f"{name} {group}" for name in (*IMAGE_COLUMNS, "mask") for group in groups])
+    with reading(path):
+        table = Table(path, [f"{name} {of}" for name in (*IMAGE_COLUMNS, "mask") for of in groups])
     name, group = table.columns
     return {row[name]: row[group] for row in table.rows.values() if row[group]}
 

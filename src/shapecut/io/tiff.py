@@ -11,7 +11,7 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
-from .image import Image, Layout, Stored, page_index
+from .image import Image, Layout, Stored, is_alpha, page_index
 from .limits import check_size
 from .photos import upright
 
@@ -31,18 +31,19 @@ def has_geo_tags(path: Path) -> bool:
 def count_pages(path: Path) -> int:
     """The number of full-size pages or slices."""
     with tifffile.TiffFile(path) as tiff:
-        return len(_pages(tiff)) if _is_document(tiff) else math.prod(_stack_shape(tiff.series[0]))
+        return len(_pages(tiff)) if _is_document(tiff) else math.prod(_stack_shape(_series(tiff)))
 
 
 def read_tiff(path: Path, page: int | None) -> Stored:
     """Read a stack of like pages as a volume, and of unlike pages the first or the chosen one."""
     with tifffile.TiffFile(path) as tiff:
-        part: Any = tiff.series[0]
         if _is_document(tiff):
             pages = _pages(tiff)
             if page is None and len(pages) > 1:
                 logger.warning("%s has %d pages; reading page 1.", path, len(pages))
             part, page = pages[page_index(page, len(pages))], None
+        else:
+            part = _series(tiff)
         pixels = _decode(part, page)
         tags = part.keyframe
         spacing, unit = _spacing(tiff, tags)
@@ -50,8 +51,8 @@ def read_tiff(path: Path, page: int | None) -> Stored:
         if pixels.ndim == 3:
             pixels = upright(pixels, tags.tags.valueof("Orientation", 1))
     alpha = None
-    if set(tags.extrasamples) & {tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA}:
-        pixels, alpha = _split_alpha(pixels)
+    if any(tags.extrasamples) and is_alpha(pixels[..., -1]):
+        pixels, alpha = pixels[..., :-1], pixels[..., -1]
     if tags.photometric == tifffile.PHOTOMETRIC.SEPARATED:
         pixels = _cmyk_to_rgb(pixels)
     layout = Layout.row_major(pixels.shape[:-1])
@@ -90,6 +91,15 @@ def _pages(tiff: tifffile.TiffFile) -> list[Any]:
     return [page for page in pages if not (page.is_reduced or page.is_mask)]
 
 
+def _series(tiff: tifffile.TiffFile) -> Any:
+    """The first series or, where each page was saved as its own, all the pages."""
+    first = tiff.series[0]
+    if tiff.is_ome or len(tiff.series) == 1 or len(first) > 1:
+        return first
+    pages = _pages(tiff)
+    return tifffile.TiffPageSeries(pages, (len(pages), *first.shape), first.dtype, "I" + first.axes)
+
+
 def _is_document(tiff: tifffile.TiffFile) -> bool:
     return not tiff.is_ome and len({page.shape for page in _pages(tiff)}) > 1
 
@@ -119,15 +129,6 @@ def _decode(part: Any, page: int | None) -> NDArray[Any]:
         return pixels
     index = page_index(page, stack[0] if stack else 1)
     return pixels[index].copy() if stack else pixels
-
-
-def _split_alpha(pixels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
-    # Writers call the fourth of any four bands alpha, near-infrared included. Real alpha is
-    # at one end of its range nearly everywhere.
-    last = pixels[..., -1]
-    if pixels.dtype.kind != "u" or np.isin(last, (0, np.iinfo(last.dtype).max)).mean() < 0.5:
-        return pixels, None
-    return pixels[..., :-1], last
 
 
 def _cmyk_to_rgb(inks: NDArray[Any]) -> NDArray[Any]:
