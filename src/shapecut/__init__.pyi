@@ -3,8 +3,12 @@ from . import io as io
 from . import metrics as metrics
 from . import plot as plot
 from . import samples as samples
+from . import scale as scale
 from .grid.graph import GridGraph as GridGraph
 from .io.pictures import read as read
+from .pages.scan import Page as Page
+from .pages.scan import scan as scan
 from .result import Result as Result
 from .result import Segment as Segment
+from .search.find import find_rectilinear as find_rectilinear
 from .segmentation import segment as segment

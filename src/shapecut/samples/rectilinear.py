@@ -99,7 +99,7 @@ def outline(
     notches = shapely.union_all([shapely.box(*notch) for notch in NOTCHES[kind]])
     corner = np.subtract(centre, np.divide(size, 2))
     placed = shapely.transform(shapely.box(0, 0, 1, 1) - notches, lambda xy: corner + xy * size)
-    return affinity.rotate(placed, -angle, origin=centre)
+    return affinity.rotate(placed, -angle, origin=tuple(centre))
 
 
 def noisy_shape(kind: Kind = "L", angle: float = 20, *, noise: float = 15, seed: int = 0) -> Scene:

@@ -1,0 +1,1 @@
+"""Pages, cards and prints: found, fitted with four corners and flattened."""

@@ -1,0 +1,1 @@
+"""Unprompted search for rectilinear objects: propose, refine, rank."""

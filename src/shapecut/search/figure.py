@@ -1,0 +1,103 @@
+"""A candidate in a 2-D picture, and its way to a finished `Segment`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from ..grid.neighbours import Window
+from ..image import windows
+from ..image.frame import Frame
+from ..image.picture import Picture
+from ..image.polygons import rasterise
+from ..result import Segment
+from .candidate import confidence
+from .corners import fit_corners, squared
+from .cues import frame_angle
+
+REACH = 1.5  # Working pixels by which a side found at the working size may be wrong.
+COVERED = 0.8  # A notch is another object lying on top if that fills this much of it
+BEYOND = 0.2  # and has this much of itself outside the rectangle.
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """A quadrilateral, or a `notched` outline within one, in the picture's (x, y)."""
+
+    score: float
+    corners: np.ndarray
+    notched: shapely.Polygon | None
+    cell: float
+    """The size of the working pixels that it was found on."""
+    image_shape: tuple[int, ...]
+
+    @cached_property
+    def _filled(self) -> shapely.Polygon:
+        return self._visible(
+            shapely.Polygon(self.notched.exterior if self.notched else self.corners)
+        )
+
+    @property
+    def area(self) -> float:
+        return self._filled.area
+
+    @cached_property
+    def window(self) -> Window:
+        return self._window_of(self._filled)
+
+    def shared(self, other: "Figure") -> float:
+        return self._filled.intersection(other._filled).area
+
+    def cover(self, frame: Frame) -> np.ndarray:
+        wider = self._filled.buffer(REACH * frame.steps.max(), join_style="mitre")
+        on_grid = shapely.transform(
+            wider, lambda xy: frame.to_grid(xy[:, ::-1] - 0.5)[:, ::-1] + 0.5
+        )
+        return rasterise(on_grid, windows.whole(frame.shape))
+
+    def fitted_corners(self, picture: Picture) -> np.ndarray:
+        """The quadrilateral on the full-resolution edges, whether or not they are in view."""
+        return squared(fit_corners(picture, self.corners, REACH * self.cell), picture.spacing)
+
+    def finish(self, picture: Picture, neighbours: list["Figure"]) -> Segment | None:
+        if self.notched and not any(map(self._lies_under, neighbours)):
+            return self.segment(self.notched, picture)
+        return self.segment(shapely.Polygon(self.fitted_corners(picture)), picture)
+
+    def segment(self, polygon: shapely.Polygon, picture: Picture) -> Segment | None:
+        """Describe the part of `polygon` that is in the picture, if any is."""
+        visible = self._visible(polygon)
+        if visible.area < 1:
+            return None
+        window = self._window_of(visible)
+        corners = shapely.get_coordinates(shapely.remove_repeated_points(polygon.exterior))
+        steps = np.diff(corners * picture.spacing[::-1], axis=0) @ [1, 1j]
+        angle = float(frame_angle(steps))
+        upright = steps * np.exp(-1j * angle)
+        return Segment(
+            confidence=confidence(self.score),
+            window=window,
+            patch=rasterise(visible, window),
+            image_shape=self.image_shape,
+            fitted=visible,
+            angle=(45 - np.degrees(angle).item()) % 90 - 45,
+            rectilinearity=min(float(abs(steps).sum() / abs(upright.view(float)).sum()), 1.0),
+        )
+
+    def _lies_under(self, other: "Figure") -> bool:
+        """Whether the notch is only where `other` hides part of a whole rectangle."""
+        whole = self._visible(shapely.Polygon(self.corners))
+        notch = whole - self._filled
+        hidden = notch.intersection(other._filled.buffer(self.cell)).area
+        return hidden > COVERED * notch.area and (other._filled - whole).area > BEYOND * other.area
+
+    def _visible(self, polygon: shapely.Polygon) -> shapely.Polygon:
+        valid = shapely.make_valid(polygon, method="structure", keep_collapsed=False)
+        parts = shapely.get_parts(valid & shapely.box(0, 0, *self.image_shape[::-1]))
+        largest = max(parts, key=shapely.area, default=None)
+        return largest if isinstance(largest, shapely.Polygon) else shapely.Polygon()
+
+    def _window_of(self, polygon: shapely.Polygon) -> Window:
+        x0, y0, x1, y1 = np.nan_to_num(polygon.bounds)
+        return windows.between(np.floor([y0, x0]), np.ceil([y1, x1]))
