@@ -8,7 +8,9 @@ from .grid.graph import GridGraph as GridGraph
 from .io.pictures import read as read
 from .pages.scan import Page as Page
 from .pages.scan import scan as scan
+from .learned.prior import ShapePrior as ShapePrior
 from .result import Result as Result
 from .result import Segment as Segment
 from .search.find import find_rectilinear as find_rectilinear
 from .segmentation import segment as segment
+from .validation import cross_validate as cross_validate

@@ -1,0 +1,1 @@
+"""Shape priors learned from example masks."""

@@ -1,0 +1,103 @@
+"""Learned appearance: one network for each round, each trained on the errors of the last."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..image.picture import Picture
+from .detector import Detector, train_detector
+from .estimate import COARSE_ROUNDS, FINE_ROUNDS, Estimate, Judge
+from .fields import Floats, smooth
+from .guesses import Guesses
+from .network import Network, train
+from .practice import Case, Practice
+
+PRACTICES = {2: 200, 3: 72}  # Whatever the number of cases, which keeps time and memory flat.
+CELLS = 60_000  # That each network trains on.
+SURE_WEIGHT = 0.1  # Cells already beyond doubt are drawn this much as often as the doubtful.
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """What objects of one kind look like in pictures of `bands` channels."""
+
+    bands: int
+    networks: tuple[Network, ...]
+    detector: Detector
+
+    @property
+    def judges(self) -> list[Judge]:
+        return [_judge(network) for network in self.networks]
+
+
+def _judge(network: Network) -> Judge:
+    return lambda estimate: network(estimate.features()).reshape(estimate.belief.shape)
+
+
+def with_bands(picture: Picture, bands: int) -> Picture:
+    """Show a grey picture to a colour model, or a colour one to a grey model."""
+    if picture.bands == bands:
+        return picture
+    if picture.bands == 1:
+        shape = (*picture.shape, bands)
+        nodata = None if picture.nodata is None else np.broadcast_to(picture.nodata[..., :1], shape)
+        return Picture(
+            np.broadcast_to(picture.data[..., :1], shape), picture.spacing, bands, nodata
+        )
+    if (picture.bands, bands) == (3, 1):
+        # Green carries most of the luminance, and a slice of it costs no copy.
+        nodata = None if picture.nodata is None else picture.nodata[..., 1:2]
+        return Picture(picture.data[..., 1:2], picture.spacing, 1, nodata)
+    if picture.bands < bands <= picture.data.shape[-1]:  # A constant band was taken for alpha.
+        return replace(picture, bands=bands)
+    raise ValueError(
+        f"the prior learned from images of {bands} channels, got one of {picture.bands}"
+    )
+
+
+def learn_appearance(cases: Sequence[Case], guesses: Guesses) -> Appearance:
+    """Practise the rounds on variations of the cases, training each round's network in turn."""
+    rng, space = np.random.default_rng(0), guesses.space
+    bands = max(case.picture.bands for case in cases)
+    cases = [case._replace(picture=with_bands(case.picture, bands)) for case in cases]
+    turns = space.freedom.turns
+    practices = [
+        Practice(cases[at % len(cases)], turns[rng.integers(len(turns))], rng)
+        for at in range(PRACTICES[space.ndim])
+    ]
+    estimates = [Estimate.in_box(guesses, one, one.box, one.case.index) for one in practices]
+    networks = _learn_rounds(COARSE_ROUNDS, estimates, practices, rng)
+    estimates = [
+        one.closer(practice.box) for one, practice in zip(estimates, practices, strict=True)
+    ]
+    networks += _learn_rounds(FINE_ROUNDS, estimates, practices, rng)
+    del estimates
+    return Appearance(bands, tuple(networks), train_detector(cases, space, rng))
+
+
+def _learn_rounds(
+    rounds: int, estimates: list[Estimate], practices: list[Practice], rng: np.random.Generator
+) -> list[Network]:
+    truths = [
+        one.truth(estimate.view.frame) for one, estimate in zip(practices, estimates, strict=True)
+    ]
+    networks = []
+    for _ in range(rounds):
+        seen = [estimate.features() for estimate in estimates]
+        picks = [_pick_cells(estimate, CELLS // len(estimates), rng) for estimate in estimates]
+        inputs = [features[:, at].T for features, at in zip(seen, picks, strict=True)]
+        targets = [
+            truth.reshape(len(truth), -1)[:, at].T for truth, at in zip(truths, picks, strict=True)
+        ]
+        networks.append(train(np.concatenate(inputs), np.concatenate(targets), rng))
+        for estimate, features in zip(estimates, seen, strict=True):
+            estimate.believe(networks[-1](features).reshape(estimate.belief.shape))
+    return networks
+
+
+def _pick_cells(estimate: Estimate, count: int, rng: np.random.Generator) -> Floats:
+    near = smooth(estimate.belief, 2.0)
+    weight = (SURE_WEIGHT + 4 * (near * (1 - near)).max(0)) * estimate.view.allowed
+    total = weight.ravel().cumsum(dtype=np.float64)
+    return np.searchsorted(total, rng.random(count) * total[-1])

@@ -1,0 +1,219 @@
+"""Finding the object with no prompt: a linear template slid over sizes, proportions and turns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from ..image.frame import Frame
+from ..image.picture import Picture
+from .fields import Floats, Matrix, Shape, along_axes, resize, slopes
+from .pose import rotation
+from .practice import Case, Practice
+from .space import ShapeSpace
+from .view import Box, Source, standardised
+
+BLOCKS = {2: 90, 3: 240}  # In a window.
+BLOCK_SIDE = {2: 4, 3: 2}  # In samples of the picture.
+CONTEXT = 1.3  # A window's side over the object's.
+DIRECTIONS = {
+    2: rotation(np.arange(8.0)[:, None] * 45)[:, 0],
+    3: np.vstack([np.eye(3), -np.eye(3)]),
+}
+SWEEPS = {2: 360, 3: 240}  # Practice sweeps; the first of every three is at a wrong size or turn.
+WINDOWS_A_SWEEP = (3, 24)  # The best, and random others.
+OVERLAP_RANGE = (0.45, 0.85)  # Overlaps with the mean shape that the score maps to 0 and 1.
+RIDGE = 0.05
+FOLDS = 4
+
+
+class Sighting(NamedTuple):
+    """A place where the template fits, and the object's box there."""
+
+    score: float
+    box: Box
+
+
+@dataclass(frozen=True)
+class Detector:
+    """Attributes
+    ----------
+    template : (channels, *blocks) ndarray
+    bias : float
+    usual : float
+        The median score of training objects that the template had not seen.
+    """
+
+    template: Floats
+    bias: float
+    usual: float
+
+    def sweep(
+        self, picture: Picture, area: Box, sides: NDArray, turn: Matrix
+    ) -> Iterator[Sighting]:
+        """The best few places within `area` for an object of physical `sides` under `turn`."""
+        window, spacing = self.template.shape[1:], np.array(picture.spacing)
+        block = turn * (CONTEXT * sides / window) / spacing[:, None]
+        span = np.abs(np.linalg.inv(block)) @ area.size
+        shape = np.maximum(np.ceil(span + 0.4 * np.array(window)).astype(int), window)
+        frame = _sampling_frame((area.low + area.high - 1) / 2, block, shape)
+        scores = self._scores(_block_features(picture, frame))
+        half = np.abs(turn) @ sides / spacing / 2
+        for _ in range(2):
+            at = np.array(np.unravel_index(scores.argmax(), scores.shape))
+            centre = frame.to_image((at + np.divide(window, 2)) * BLOCK_SIDE[len(at)] - 0.5) + 0.5
+            yield Sighting(float(scores.max()), Box(centre - half, centre + half))
+            scores[
+                tuple(
+                    slice(max(a - w // 3, 0), a + w // 3 + 1)
+                    for a, w in zip(at, window, strict=True)
+                )
+            ] = -1
+
+    def score(self, source: Source, box: Box) -> float:
+        window = np.array(self.template.shape[1:])
+        frame = _sampling_frame(
+            (box.low + box.high - 1) / 2, np.diag(CONTEXT * box.size / window), window + 2
+        )
+        return float(self._scores(_block_features(source, frame)).max()) / self.usual
+
+    def _scores(self, blocks: Floats) -> Floats:
+        """`_describe` times the template for every window, with no window ever copied."""
+        window = self.template.shape[1:]
+        places = tuple(np.subtract(blocks.shape[1:], window) + 1)
+        tones = len(blocks) - len(DIRECTIONS[len(window)])
+        means = [
+            _window_means(size, side) for size, side in zip(blocks.shape[1:], window, strict=True)
+        ]
+        sums = along_axes(np.stack([blocks[0], blocks[0] ** 2, blocks[tones:].mean(0)]), means)
+        totals = np.zeros((2, *places), np.float32)
+        for total, part in zip(totals, (slice(tones), slice(tones, None)), strict=True):
+            for row in range(window[0]):
+                products = np.tensordot(
+                    self.template[part, row], blocks[part, row : row + places[0]], (0, 0)
+                )
+                for offset in np.ndindex(window[1:]):
+                    shifted = (
+                        slice(a, a + count) for a, count in zip(offset, places[1:], strict=True)
+                    )
+                    total += products[(*offset, slice(None), *shifted)]
+        contrast, energy = _norms(*sums)
+        return (
+            (totals[0] - sums[0] * self.template[0].sum()) / contrast
+            + totals[1] / energy
+            + self.bias
+        )
+
+
+def channel_count(ndim: int, bands: int) -> int:
+    """The length of the template's first axis."""
+    return 1 + (bands if bands > 1 else 0) + len(DIRECTIONS[ndim])
+
+
+def _window_means(size: int, side: int) -> Floats:
+    lag = np.arange(size) - np.arange(size - side + 1)[:, None]
+    return ((lag >= 0) & (lag < side)) / np.float32(side)
+
+
+def _norms(mean: Floats, square: Floats, energy: Floats) -> tuple[Floats, Floats]:
+    """A window's contrast and edge energy, with floors so that blank ones stay blank."""
+    return 3 * (np.sqrt(np.maximum(square - mean**2, 0)) + 0.03), energy + 0.01
+
+
+def _sampling_frame(centre: NDArray, block: Matrix, shape: NDArray) -> Frame:
+    side = BLOCK_SIDE[len(shape)]
+    return Frame.around(centre, block / side, shape * side)
+
+
+def _block_features(source: Source, frame: Frame) -> Floats:
+    """Brightness, colour and the strength of edges by direction, averaged over blocks."""
+    values, valid = source.sample(frame)
+    channels = standardised(values, valid.astype(np.float32))
+    ndim = valid.ndim
+    shape = tuple(size // BLOCK_SIDE[ndim] for size in valid.shape)
+    edges = np.tensordot(DIRECTIONS[ndim].astype(np.float32), slopes(channels[0]), 1)
+    blocks = resize(np.concatenate([channels, np.sqrt(np.maximum(edges, 0, out=edges))]), shape)
+    return blocks
+
+
+def _describe(windows: Floats) -> Floats:
+    """Normalise windows (count, channels, *blocks) by their own contrast, as rows ending in 1."""
+    tones = windows.shape[1] - len(DIRECTIONS[windows.ndim - 2])
+    rows = windows.reshape(*windows.shape[:2], -1).copy()
+    mean = rows[:, 0].mean(1)
+    contrast, energy = _norms(mean, (rows[:, 0] ** 2).mean(1), rows[:, tones:].mean((1, 2)))
+    rows[:, 0] -= mean[:, None]
+    rows[:, :tones] /= contrast[:, None, None]
+    rows[:, tones:] /= energy[:, None, None]
+    return np.column_stack([rows.reshape(len(rows), -1), np.ones(len(rows), np.float32)])
+
+
+def train_detector(cases: Sequence[Case], space: ShapeSpace, rng: np.random.Generator) -> Detector:
+    """Regress, from each window's features, how well the object fills it."""
+    ndim = space.ndim
+    sides = np.exp(np.log(space.sides).mean(0))
+    sides = np.maximum(sides, sides.max() / 4)
+    window = tuple(
+        np.rint(sides * (BLOCKS[ndim] / sides.prod()) ** (1 / ndim)).astype(int).tolist()
+    )
+    sweeps = [
+        _practice_sweep(cases[at // 3 % len(cases)], window, at % 3 == 0, rng)
+        for at in range(SWEEPS[ndim])
+    ]
+    rows, masks = (np.concatenate(part) for part in zip(*sweeps, strict=True))
+    number = np.repeat(np.arange(len(sweeps)), sum(WINDOWS_A_SWEEP))
+    centred = (np.arange(len(rows)) % sum(WINDOWS_A_SWEEP) == 0) & (number % 3 > 0)
+    mean = masks[centred].mean(0)
+    overlap = np.minimum(masks, mean).sum(1) / np.maximum(masks, mean).sum(1)
+    low, high = np.median(overlap[centred]) * np.array([0.6, 1.0])
+    targets = np.clip((overlap - low) / (high - low), 0, 1)
+    weights, held_out = _ridge(rows, targets, number // 3 % len(cases) % FOLDS)
+    usual = float(np.median(held_out[centred]))
+    return Detector(weights[:-1].reshape(-1, *window), float(weights[-1]), usual)
+
+
+def _practice_sweep(
+    case: Case, window: Shape, wrong: bool, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Some windows round one object, the centred one first: their features and their truth."""
+    ndim = len(window)
+    turn = (
+        rotation(rng.normal(0, 60, 2 * ndim - 3)) if wrong and rng.random() < 0.5 else np.eye(ndim)
+    )
+    practice = Practice(case, turn, rng)
+    size = practice.tight.size * np.exp(rng.normal(0, 0.05, ndim) + wrong * rng.uniform(-1.0, 0.5))
+    block = CONTEXT * size / window
+    centre = (practice.tight.low + practice.tight.high - 1) / 2 + rng.uniform(
+        -0.5, 0.5, ndim
+    ) * block
+    reach = np.array(window) // 2
+    frame = _sampling_frame(centre, np.diag(block), window + 2 * reach)
+    blocks = _block_features(practice, frame)
+    truth = resize(practice.truth(frame).sum(0, keepdims=True), blocks.shape[1:])
+    views = sliding_window_view(np.concatenate([blocks, truth]), window, tuple(range(1, ndim + 1)))
+    near = reach + rng.integers(-1, 2, (WINDOWS_A_SWEEP[0] - 1, ndim))
+    places = np.vstack([reach, near, rng.integers(2 * reach + 1, size=(WINDOWS_A_SWEEP[1], ndim))])
+    chosen = np.moveaxis(views, 0, ndim)[tuple(places.T)]
+    return _describe(chosen[:, :-1]), chosen[:, -1].reshape(len(places), -1)
+
+
+def _ridge(rows: Floats, targets: Floats, folds: NDArray) -> tuple[Floats, Floats]:
+    """The weights from all rows, and each row's prediction from the other folds."""
+    emphasis = np.sqrt(1 + 4 * targets)[:, None].astype(np.float32)
+    table = np.column_stack([rows, targets]).astype(np.float32) * emphasis
+    products = [table[folds == fold].T @ table[folds == fold] for fold in np.unique(folds)]
+    whole = sum(products)
+
+    def solve(product: Floats) -> Floats:
+        penalty = RIDGE * product[-2, -2] * np.eye(len(product) - 1, dtype=np.float32)
+        return np.linalg.solve(product[:-1, :-1] + penalty, product[:-1, -1])
+
+    held_out = np.zeros(len(rows), np.float32)
+    for fold, product in zip(np.unique(folds), products, strict=True):
+        held_out[folds == fold] = rows[folds == fold] @ solve(
+            whole - product if len(products) > 1 else whole
+        )
+    return solve(whole), held_out

@@ -1,0 +1,101 @@
+"""Boxes to try when the prompt gives no size: from the detector, or round the clicks."""
+
+import itertools
+
+import numpy as np
+from scipy import ndimage
+
+from ..engine.prompt import Prompt, Region
+from ..image import windows
+from ..image.frame import Frame
+from ..image.picture import Picture
+from ..plain.prior import PlainPrior
+from .detector import Detector, Sighting
+from .model import Model
+from .sizes import Sizes, proportions
+from .space import ShapeSpace
+from .view import Box
+
+GUESS_CELLS = 96**2
+SPECK = 0.15  # Of the largest piece of a guess.
+CLICK_OFFSET = 0.28  # Of a box: how far from its centre a click is supposed to be.
+CANDIDATES = 4
+SAME_PLACE = 0.6  # Overlap of two boxes.
+
+
+def boxes(model: Model, picture: Picture, prompt: Prompt) -> list[Box]:
+    """Tight boxes, one of which should be near the object's."""
+    points = prompt.seeds.inside if prompt.seeds else ()
+    clicks = Box.round(points.T) if len(points) else None
+    guessed = [
+        box for guess in (prompt.mask, prompt.probability) if guess and (box := _main_box(guess))
+    ]
+    if guessed:
+        found = guessed[:1]
+    elif prompt.gives_size and not clicks:
+        return []
+    elif model.appearance:
+        found = [
+            one.box
+            for one in _sightings(
+                model.appearance.detector, model.space, model.sizes, picture, clicks
+            )
+        ]
+    else:
+        found = _round_clicks(model, picture, prompt, clicks)
+    return [box.joined(clicks) for box in found or [clicks]] if clicks else found
+
+
+def _main_box(guess: Region) -> Box | None:
+    """The box of a guess without its stray specks."""
+    window = guess.bounds()
+    if window is None:
+        return None
+    frame = Frame.over(window, cells=GUESS_CELLS)
+    shares = guess.on(frame)
+    pieces, _ = ndimage.label(shares >= shares.max() / 2)
+    sizes = np.bincount(pieces.ravel(), pieces.ravel() > 0)
+    return Box.of(
+        frame.window(
+            windows.stops(window).tolist(), windows.bounds((sizes >= SPECK * sizes.max())[pieces])
+        )
+    )
+
+
+def _round_clicks(model: Model, picture: Picture, prompt: Prompt, clicks: Box) -> list[Box]:
+    """The region that grows from the clicks, and boxes of the usual sizes that hold them."""
+    grown = PlainPrior().outline(picture, prompt)
+    window = windows.bounds(grown.labels)
+    found = [Box.of(windows.shift(window, grown.window))] if window else []
+    ladder, ratios = model.sizes.ladder(picture), proportions(model.space)[0]
+    offsets = np.vstack([np.zeros(picture.ndim), np.eye(picture.ndim), -np.eye(picture.ndim)])
+    for size in np.unique(np.quantile(ladder, (0.25, 0.7), method="nearest")):
+        sides = np.maximum(size * ratios / picture.spacing, clicks.size)
+        centres = (clicks.low + clicks.high) / 2 + CLICK_OFFSET * offsets * (sides - clicks.size)
+        found += [Box(centre - sides / 2, centre + sides / 2) for centre in centres]
+    return found
+
+
+def _sightings(
+    detector: Detector, space: ShapeSpace, sizes: Sizes, picture: Picture, clicks: Box | None
+) -> list[Sighting]:
+    """The detector's best distinct places; if there are clicks, only those that hold them."""
+    whole = Box.of(windows.whole(picture.shape))
+    found: list[Sighting] = []
+    for size, ratios, turn in itertools.product(
+        sizes.ladder(picture), proportions(space), space.freedom.sparse_turns
+    ):
+        area = whole
+        if clicks is not None:
+            reach = np.abs(turn) @ (size * ratios) / picture.spacing
+            if (clicks.size > 1.2 * reach).any():
+                continue
+            area = Box(clicks.high - reach, clicks.low + reach).within(whole)
+        found += detector.sweep(picture, area, size * ratios, turn)
+    kept: list[Sighting] = []
+    for sighting in sorted(found, key=lambda one: -one.score):
+        if all(sighting.box.overlap(other.box) < SAME_PLACE for other in kept):
+            kept.append(sighting)
+        if len(kept) == CANDIDATES:
+            break
+    return kept
