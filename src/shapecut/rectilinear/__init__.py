@@ -1,0 +1,1 @@
+"""Objects with right angles: their frame, their cut and their polygons."""

@@ -1,0 +1,188 @@
+"""Moves walls onto the picture's full-resolution edges.
+
+The picture is read only along short profiles across each wall, so the cost follows the number of
+walls and not the size of the image. Lengths are in cells of the view unless a name says pixels.
+"""
+
+import cmath
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..image.picture import Picture
+from .view import View
+from .walls import Ring, Wall, join
+
+PIECES = 8  # Stretches of a wall, each of which finds the edge by itself.
+PROFILES = (2, 12)  # Averaged in each piece: about one a pixel, within these limits.
+DEPTH = 6  # Samples to each side of the wall.
+REACH = 1.5  # How far off the cut may have left a wall.
+FINEST_PIXELS = 0.5  # The step between samples in the last pass.
+MAX_PASSES = 7
+TRUST = 4.0  # In samples: the spread of the belief that the wall is already in place.
+BORDER_STEP = 2.0  # The image's border counts as an edge of this many usual steps.
+STRAY = 0.7  # In samples: a piece whose edge is farther from the wall's curve saw something else.
+# A wall leaves the square, or bends, only where nearly all its pieces agree that it departs by
+# more than both so many pixels and such a share of its length.
+SLANT_PIXELS, SLANT_SHARE = 3.0, 0.015
+BOW_PIXELS, BOW_SHARE = 1.0, 0.01
+STIFFNESS = 0.1  # Against turning the frame on the word of a few faint pieces.
+
+_ALONG = (2 * np.arange(PIECES) + 1) / PIECES - 1
+_BASIS = np.stack([np.ones(PIECES), _ALONG, _ALONG**2], axis=1)
+_DEPTHS = np.arange(-DEPTH, DEPTH + 1)
+
+
+class Edge(NamedTuple):
+    """What the picture shows near one wall. Offsets are to the wall's right as displayed."""
+
+    offset: float
+    """Of the strongest edge parallel to the wall."""
+    middle: float
+    tilt: float
+    bow: float
+    """The pieces' own curve is ``middle + tilt * t + bow * t**2`` at `t` from the middle."""
+    weight: float
+    clean: bool
+
+
+def snap(picture: Picture, view: View, rings: list[Ring]) -> tuple[list[Ring], float]:
+    """Fit rings of walls to the edges. Also give the angle by which their axes left the grid's."""
+    pixel = float(1 / np.linalg.norm(view.frame.matrix, axis=0).min())
+    finest = FINEST_PIXELS * pixel
+    step, turn = max(REACH / DEPTH, finest), 0.0
+    for _ in range(MAX_PASSES):
+        walls = [wall for ring in rings for wall in ring]
+        if not walls:
+            break
+        edges = _edges(picture, view, walls, step, pixel)
+        turn += _common_tilt(walls, edges, pixel)
+        pairs = zip(walls, edges, strict=True)
+        moved = [[_moved(*next(pairs), turn, pixel, step) for _ in ring] for ring in rings]
+        rings = [join([wall for parts in ring for wall in parts]) for ring in moved]
+        if step <= finest and all(len(parts) == 1 for ring in moved for parts in ring):
+            break
+        step = max(step / 3, finest)
+    return rings, turn
+
+
+def _edges(
+    picture: Picture, view: View, walls: list[Wall], step: float, pixel: float
+) -> list[Edge]:
+    lengths = np.array([wall.length for wall in walls])
+    halves = np.maximum(lengths / 2 - 2 * step, lengths / 4)  # Corners blur the edge.
+    count = int(np.clip(lengths.max() / pixel / PIECES, *PROFILES)) * PIECES
+    along = halves[:, np.newaxis] * ((2 * np.arange(count) + 1) / count - 1)
+    local = along[..., np.newaxis] + 1j * step * np.arange(-DEPTH - 1, DEPTH + 2)
+    middles, directions = np.array([(w.middle, w.direction) for w in walls]).T[..., None, None]
+    strength = _strength(picture, view, middles + directions * local)
+    profile = np.sqrt(strength).mean(axis=1) ** 2
+    offsets, _ = _peaks(profile, _DEPTHS)
+    places, heights = _peaks(strength, _DEPTHS - offsets[:, np.newaxis, np.newaxis])
+    curves, agreement = _robust_curves(places, heights)
+    middle, tilt, bow = curves.T * step / [halves**0, halves, halves**2]
+    weights = (agreement * np.minimum(heights, 1)).mean(axis=1) ** 4 * halves**3
+    clean = np.count_nonzero((agreement > 0.5) & (heights > 0), axis=1) >= PIECES - 1
+    columns = (offsets * step, middle, tilt, bow, weights, clean)
+    return [Edge(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+
+
+def _strength(picture: Picture, view: View, points: NDArray[np.complex128]) -> NDArray:
+    """The size of the step across (walls, profiles, depths) points, averaged in each piece."""
+    frame = view.frame
+    places = [
+        (points * complex(across, -down)).real + (origin - (down + across) / 2)
+        for (down, across), origin in zip(frame.matrix, frame.origin, strict=True)
+    ]
+    values = _interpolate(picture, places)
+    pieces = (len(points), PIECES, -1, points.shape[-1])
+    means = values.reshape(*pieces, picture.bands).mean(axis=2) @ view.whitening.T
+    strength = np.linalg.norm(means[:, :, 2:] - means[:, :, :-2], axis=-1)
+    strength[np.isnan(strength)] = 0
+    limits = zip(places, picture.shape, strict=True)
+    beyond = np.max([np.abs(at - (size - 1) / 2) - size / 2 for at, size in limits], axis=0)
+    if beyond.max() > 0:
+        outside = (beyond > 0).reshape(pieces).mean(axis=2)
+        crossing = np.abs(outside[..., 2:] - outside[..., :-2])
+        strength = strength * (1 - outside[..., 1:-1]) + BORDER_STEP * crossing
+    return strength
+
+
+def _peaks(strength: NDArray, distance: NDArray) -> tuple[NDArray, NDArray]:
+    """The place and height of the best peak along the last axis, nearer ones preferred."""
+    before, here, after = strength[..., :-2], strength[..., 1:-1], strength[..., 2:]
+    nearness = np.exp(-0.5 * (distance[..., 1:-1] / TRUST) ** 2)
+    worth = ((here >= before) & (here >= after)) * here * nearness
+    best = worth.reshape(-1, worth.shape[-1]).argmax(axis=1)
+    rows = strength.reshape(len(best), -1)
+    low, top, high = rows[np.arange(len(best)), best + np.arange(3)[:, np.newaxis]]
+    found = worth.max(axis=-1).ravel() > 1e-3
+    place = best + 1 - DEPTH + (high - low) / (2 * np.maximum(2 * top - low - high, 1e-9))
+    return (place * found).reshape(worth.shape[:-1]), (top * found).reshape(worth.shape[:-1])
+
+
+def _robust_curves(places: NDArray, heights: NDArray) -> tuple[NDArray, NDArray]:
+    """Fit a parabola to each wall's pieces, and rate from 0 to 1 how each piece agrees with it."""
+    heights = heights / (heights.max(axis=1, keepdims=True) + 1e-9)
+    agreement = np.ones_like(places)
+    for _ in range(3):
+        weighted = _BASIS.T * (heights * agreement)[:, np.newaxis]
+        normal = weighted @ _BASIS + 1e-3 * np.eye(3)
+        curves = np.linalg.solve(normal, weighted @ places[..., np.newaxis])[..., 0]
+        agreement = 1 / (1 + ((places - curves @ _BASIS.T) / STRAY) ** 2)
+    return curves, agreement
+
+
+def _is_slant(tilt: float, wall: Wall, pixel: float) -> bool:
+    return abs(tilt) > max(SLANT_PIXELS * pixel / wall.length, SLANT_SHARE)
+
+
+def _common_tilt(walls: list[Wall], edges: list[Edge], pixel: float) -> float:
+    """The mean tilt of the square walls that agree with their weighted median."""
+    square = sorted(
+        ((edge, wall) for wall, edge in zip(walls, edges, strict=True) if wall.square),
+        key=lambda pair: pair[0].tilt,
+    )
+    if not square:
+        return 0.0
+    running = np.cumsum([edge.weight for edge, _ in square])
+    median = square[int(np.searchsorted(running, running[-1] / 2))][0].tilt
+    agreeing = [edge for edge, wall in square if not _is_slant(edge.tilt - median, wall, pixel)]
+    doubt = STIFFNESS * sum((wall.length / 2) ** 3 for wall in walls) / len(walls)
+    return sum(e.tilt * e.weight for e in agreeing) / (sum(e.weight for e in agreeing) + doubt)
+
+
+def _moved(wall: Wall, edge: Edge, turn: float, pixel: float, step: float) -> list[Wall]:
+    """The wall on its edge: square if it can be, else slanted, and in two if the edge bends."""
+    half, direction = wall.length / 2, wall.direction
+    bend = edge.bow * half**2
+
+    def point(along: float, across: float) -> complex:
+        return wall.middle + direction * complex(along, across)
+
+    if edge.clean and abs(bend) > max(BOW_PIXELS * pixel, BOW_SHARE * wall.length, 2 * step):
+        start, end = (point(t, edge.middle + edge.tilt * t + bend) for t in (-half, half))
+        return [Wall(start, point(0, edge.middle), False), Wall(point(0, edge.middle), end, False)]
+    to_axis = cmath.phase((cmath.rect(1, turn) / direction) ** 4) / 4
+    if edge.clean and _is_slant(edge.tilt - to_axis, wall, pixel):
+        centre, tilt, square = point(0, edge.middle + bend / 3), edge.tilt, False
+    elif wall.square or edge.clean or not _is_slant(to_axis, wall, pixel):
+        centre, tilt, square = point(0, edge.offset), to_axis, True
+    else:
+        centre, tilt, square = point(0, edge.offset), 0.0, False
+    reach = direction * cmath.rect(half, tilt)
+    return [Wall(centre - reach, centre + reach, square)]
+
+
+def _interpolate(picture: Picture, places: list[NDArray]) -> NDArray[np.float32]:
+    """Read a picture between its pixels, as (..., C), with its edge repeated."""
+    picks, shares = [], []
+    for at, size in zip(places, picture.shape, strict=True):
+        before = np.floor(at)
+        picks.append(np.add.outer([0, 1], before.astype(np.intp)).clip(0, size - 1))
+        shares.append((at - before).astype(np.float32)[..., np.newaxis])
+    values = picture.scaled((picks[0][:, np.newaxis], picks[1]))
+    for share in shares:
+        values = values[0] + share * (values[1] - values[0])
+    return values
