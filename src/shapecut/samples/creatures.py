@@ -1,5 +1,6 @@
 """Generated animals, people and organs with their true masks, for learned shape priors."""
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -24,12 +25,12 @@ class Scene(NamedTuple):
 
 
 def _fish(rng: np.random.Generator) -> list[Stroke]:
-    length, girth = rng.uniform(42, 47), rng.uniform(10, 13)
-    bend, fin = rng.uniform(-6, 6), rng.uniform(25, 30)
+    length, girth = rng.uniform(43, 46), rng.uniform(10, 13)
+    bend, fin = rng.uniform(-4, 4), rng.uniform(25, 30)
     return [
         ((1, -length, 3), (0, -22, girth), (0, 0, girth), (bend, length - 8, 3)),
-        ((-8, -10, 6), (-fin, rng.uniform(2, 6), 1.2)),
-        ((8, -18, 5), (fin - 2, rng.uniform(-6, -2), 1.2)),
+        ((-8, -10, 6), (-fin, rng.uniform(2, 5), 1.2)),
+        ((8, -18, 5), (fin - 2, rng.uniform(-5, -2), 1.2)),
         ((bend - 20, length + 5, 1.2), (bend, length - 8, 4), (bend + 14, length + 2, 1.2)),
     ]
 
@@ -80,7 +81,7 @@ def _draw(
     points = points / (scale * np.exp(1j * np.radians(degrees)))
     mask = np.zeros(SHAPE, dtype=bool)
     for stroke in strokes:
-        for (row0, col0, radius0), (row1, col1, radius1) in zip(stroke, stroke[1:], strict=False):
+        for (row0, col0, radius0), (row1, col1, radius1) in itertools.pairwise(stroke):
             start, step = complex(row0, col0), complex(row1 - row0, col1 - col0)
             along = np.clip(((points - start) / step).real, 0, 1)
             mask |= np.abs(points - start - along * step) <= radius0 + along * (radius1 - radius0)
@@ -148,14 +149,16 @@ def octopus_beside_fish(spread: float = 0.6, seed: int = 0) -> Scene:
 
 
 def shark(occluded: bool = False, seed: int = 0) -> Scene:
-    """A shark whose thin fins fade into the water, optionally behind a post of the water's grey."""
+    """A shark whose thin fins have the sea bed's grey, or else an evenly lit one behind a post."""
     rng = np.random.default_rng(seed)
     strokes = _fish(rng)
-    whole, trunk = _draw(strokes, (60, 80)), _draw(strokes[:1], (60, 80))
-    levels = np.where(trunk, BODY, np.where(whole, WATER + 14, WATER))
+    whole, trunk_and_tail = _draw(strokes, (60, 80)), _draw(strokes[::3], (60, 80))
+    levels = np.where(whole, BODY, WATER)
     if occluded:
-        levels[:, 66:82] = WATER
-    return Scene(_photograph(levels, rng), whole, _ellipse((60, 76), (16, 44)))
+        levels[:, 68:82] = WATER
+    else:
+        levels[whole & ~trunk_and_tail] = levels[-20:] = (BODY + WATER) / 2
+    return Scene(_photograph(levels, rng), whole, _ellipse((60, 80), (17, 44)))
 
 
 def couple(partner: str = "man", seed: int = 0) -> Scene:
@@ -167,6 +170,21 @@ def couple(partner: str = "man", seed: int = 0) -> Scene:
     people = {kind: _draw(KINDS[kind](rng), (60, column)) for kind, column in columns.items()}
     image = _photograph(np.where(people["man"] | people["woman"], BODY, WATER), rng)
     return Scene(image, people[partner], _ellipse((58, columns[partner]), (38, 14)))
+
+
+def experiments(seed: int = 0) -> dict[str, tuple[Scene, list[Mask]]]:
+    """The scenes of Malcolm, Rathi and Tannenbaum (2007), each with its training masks."""
+    counts = {"octopus": 22, "fish": 49, "man": 22, "woman": 22}
+    masks = {kind: training_set(kind, count, seed + 1)[1] for kind, count in counts.items()}
+    people = masks["man"] + masks["woman"]
+    return {
+        "leak": (octopus_beside_fish(0.6, seed), masks["octopus"]),
+        "pose": (octopus_beside_fish(1.5, seed), masks["octopus"]),
+        "fins": (shark(False, seed), masks["fish"]),
+        "occlusion": (shark(True, seed), masks["fish"]),
+        "man": (couple("man", seed), people),
+        "woman": (couple("woman", seed), people),
+    }
 
 
 def volume_set(count: int = 8, seed: int = 0) -> tuple[list[Image], list[NDArray[np.uint8]]]:
