@@ -55,7 +55,8 @@ def test_small_files_that_declare_vast_images_are_refused_under_a_cap(tmp_path):
         "NRRD0004\ntype: uint8\ndimension: 3\nsizes: 3000 3000 3000\nencoding: raw\n\n"
     )
     (tmp_path / "g.nrrd").write_text(
-        "NRRD0004\ntype: double\ndimension: 3\nsizes: 830 830 830\nendian: little\nencoding: raw\n\n"
+        "NRRD0004\ntype: double\ndimension: 3\nsizes: 830 830 830\n"
+        "endian: little\nencoding: raw\n\n"
     )
     run = [sys.executable, "-c", UNDER_A_CAP, *sorted(tmp_path.iterdir())]
     lines = subprocess.run(run, capture_output=True, text=True, check=True).stdout.splitlines()

@@ -1,6 +1,7 @@
 from .annotation import Annotation as Annotation
 from .errors import TooLargeError as TooLargeError
 from .errors import one_line as one_line
+from .extras import require as require
 from .image import Image as Image
 from .listing import list_images as list_images
 from .marks import MarkFile as MarkFile

@@ -42,6 +42,13 @@ class Annotation:
         geometry = shapely.box(*low, *high) if len(low) == 2 else shapely.multipoints([low, high])
         return cls("box", geometry, attributes or {})
 
+    @classmethod
+    def point(
+        cls, numbers: Sequence[float], inside: bool = True, attributes: dict[str, Any] | None = None
+    ) -> "Annotation":
+        """A point on an object or, if not `inside`, on the background."""
+        return cls("point" if inside else "background", shapely.Point(numbers), attributes or {})
+
     @property
     def coordinates(self) -> NDArray[np.float64]:
         """The vertices, as (N, 2) or (N, 3)."""

@@ -11,6 +11,7 @@ IMAGE_SUFFIXES = (
     *GDAL_SUFFIXES,
 )
 DOUBLE_SUFFIXES = (".nii.gz", ".labelme.json", ".coco.json", ".seg.nrrd", ".ome.tif", ".ome.tiff")
+OVERLAY_SUFFIX = ".overlay.jpg"
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 WORLD_FILE_SUFFIXES = (".tfw", ".pgw", ".jgw", ".wld")
 

@@ -54,7 +54,7 @@ class Georeference:
         usable = np.isfinite(measured).all(axis=(1, 2), keepdims=True)
         measured = np.where(usable, measured, nominal)
         stretch = np.linalg.svd(measured @ np.linalg.inv(nominal), compute_uv=False)
-        is_true = (abs(stretch - 1) < TRUE_SCALE_TOLERANCE).all(axis=1)
+        is_true = abs(stretch - 1).max(axis=1) < TRUE_SCALE_TOLERANCE
         return np.where(is_true[:, None, None], nominal, measured)
 
     def spacing(self, shape: tuple[int, ...]) -> tuple[float, float]:

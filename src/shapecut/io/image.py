@@ -47,8 +47,9 @@ class Layout:
         return np.flip(array.transpose(*self.axes, *trailing), self.flipped)
 
     def to_file(self, array: NDArray[Any]) -> NDArray[Any]:
-        """The inverse of `from_file`, for an array without channels."""
-        return np.flip(array, self.flipped).transpose(np.argsort(self.axes))
+        """The inverse of `from_file`."""
+        trailing = range(len(self.axes), array.ndim)
+        return np.flip(array, self.flipped).transpose(*np.argsort(self.axes), *trailing)
 
     def position_from_file(self, position: Sequence[float]) -> NDArray[np.float64]:
         """Convert continuous coordinates, which are whole numbers at pixel corners."""
@@ -81,6 +82,8 @@ class Image:
         "m" on maps, "mm" in medical images, the file's own in microscopy, otherwise "px".
     georeference : Georeference or None
         The transform and coordinate system of a map.
+    focal_length : float or None
+        A photo's 35 mm-equivalent focal length, which `scan` can use.
     """
 
     pixels: NDArray[Any] = field(repr=False)
@@ -89,6 +92,7 @@ class Image:
     spacing: tuple[float, ...] | None = None
     unit: str = "px"
     georeference: "Georeference | None" = field(default=None, repr=False)
+    focal_length: float | None = None
 
     @property
     def channel_axis(self) -> int | None:

@@ -33,7 +33,7 @@ def parse_shapes(shapes: list[dict[str, Any]]) -> list[Annotation]:
 
 def encode_labelme(result: "Result", image_path: str) -> bytes:
     """Encode objects as polygons that can be edited, and those with holes as masks."""
-    document = {
+    document: dict[str, Any] = {
         "version": VERSION,
         "flags": {},
         "shapes": [shape for item in result.objects for shape in _shapes(item)],

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Generic, TypeVar
 
 from .extras import require
-from .formats import IMAGE_SUFFIXES, split_name
+from .formats import IMAGE_SUFFIXES, OVERLAY_SUFFIX, split_name
 
 Item = TypeVar("Item")
 
@@ -26,7 +26,7 @@ def list_images(
     """Expand files, folders and patterns such as ``scans/**/*.jpg`` into distinct images.
 
     A folder gives the images directly in it, in natural order. A folder that holds a DICOM
-    series counts as one image. Hidden files, and files such as ``Thumbs.db``, are left out.
+    series counts as one image. Hidden files, ``Thumbs.db`` and a batch's overlays are left out.
     """
     found: dict[Path, Path] = {}
     for given in map(Path, inputs):
@@ -78,7 +78,7 @@ def _spellings(name: str) -> list[str]:
 
 def _images_among(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[Path]:
     def is_image(path: Path) -> bool:
-        if path.name.startswith("."):
+        if path.name.startswith(".") or path.name.endswith(OVERLAY_SUFFIX):
             return False
         if path.is_dir():
             return _is_series(path)

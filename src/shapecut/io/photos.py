@@ -12,7 +12,7 @@ from .image import Image, Layout, Stored, page_index
 from .limits import check_size
 
 PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "AVIF", "JPEG2000")
-EXIF_ORIENTATION = 0x0112
+EXIF_ORIENTATION, EXIF_CAMERA, EXIF_FOCAL_LENGTH = 0x0112, 0x8769, 0xA405
 PNG_BIT_DEPTH_OFFSET = 24
 
 
@@ -30,8 +30,8 @@ def read_photo(path: Path, page: int | None) -> Stored:
             pixels, palette = imagecodecs.png_decode(path.read_bytes()), None
         else:
             pixels, palette = _decode(photo)
-        orientation = photo.getexif().get(EXIF_ORIENTATION, 1)
-    return _split_alpha(path, upright(pixels, orientation), palette)
+        exif = photo.getexif()
+    return _stored(path, upright(pixels, exif.get(EXIF_ORIENTATION, 1)), palette, exif)
 
 
 def open_photo(file: BinaryIO) -> Any:
@@ -54,7 +54,9 @@ def read_heic(path: Path, page: int | None) -> Stored:
     photos = pi_heif.open_heif(path, convert_hdr_to_8bit=False)
     photo = photos[photos.primary_index if page is None else page_index(page, len(photos))]
     check_size(photo.size[::-1], 3)
-    return _split_alpha(path, np.array(photo), None)
+    exif = PIL.Image.Exif()
+    exif.load(photo.info.get("exif") or b"")
+    return _stored(path, np.array(photo), None, exif)
 
 
 def upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
@@ -84,8 +86,12 @@ def _decode(photo: Any) -> tuple[NDArray[Any], NDArray[np.uint8] | None]:
     return np.array(photo.convert(plain_mode) if plain_mode else photo), None
 
 
-def _split_alpha(path: Path, pixels: NDArray[Any], palette: NDArray[np.uint8] | None) -> Stored:
+def _stored(
+    path: Path, pixels: NDArray[Any], palette: NDArray[np.uint8] | None, exif: Any
+) -> Stored:
     alpha = None
     if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
         pixels, alpha = pixels[..., :-1], pixels[..., -1]
-    return Stored(Image(pixels, path, Layout.row_major(pixels.shape[:2])), palette, alpha)
+    focal_length = exif.get_ifd(EXIF_CAMERA).get(EXIF_FOCAL_LENGTH) or None
+    image = Image(pixels, path, Layout.row_major(pixels.shape[:2]), focal_length=focal_length)
+    return Stored(image, palette, alpha)

@@ -111,7 +111,8 @@ class Prompts:
 def _on_image(marks: list[Annotation], image: Image) -> list[Annotation]:
     """Check the marks. On a map they may cover more ground than this image does."""
     size = np.array(image.layout.shape)[np.argsort(image.layout.axes)]
-    kept, outside = [], []
+    kept: list[Annotation] = []
+    outside: list[Annotation] = []
     for mark in marks:
         points = mark.coordinates
         if points.shape[1] != len(size):

@@ -148,4 +148,4 @@ def _masked(pixels: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
         gaps = missing.all(axis=0)
     if not gaps.any():
         return pixels
-    return np.ma.MaskedArray(pixels, np.repeat(gaps[..., None], pixels.shape[-1], axis=-1))
+    return np.ma.MaskedArray(pixels, np.stack([gaps] * pixels.shape[-1], axis=-1))

@@ -8,8 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import shapely
-
 from .annotation import Annotation
 from .errors import reading
 from .georeference import LON_LAT
@@ -182,9 +180,8 @@ def _number(cell: str, decimal_marks: set[str], where: str) -> float:
 
 def _mark(columns: str, numbers: list[float], attributes: dict[str, Any]) -> Annotation:
     if columns in POINT_COLUMNS:
-        is_background = str(attributes.get("label")).casefold() == "background"
-        kind: Any = "background" if is_background else "point"
-        return Annotation(kind, shapely.Point(numbers), attributes)
+        inside = str(attributes.get("label")).casefold() != "background"
+        return Annotation.point(numbers, inside, attributes)
     if columns in SIZED_BOX_COLUMNS:
         x, y, width, height = numbers
         numbers = [x, y, x + width, y + height]

@@ -16,6 +16,7 @@ from .limits import check_size
 from .photos import upright
 
 logger = logging.getLogger("shapecut")
+logging.getLogger("tifffile").addHandler(logging.NullHandler())  # It remarks on sound files too.
 
 GEO_TAGS = ("ModelTiepointTag", "ModelTransformationTag", "GDAL_NODATA")
 CHANNEL_AXES = "SC"

@@ -1,5 +1,6 @@
 """Masks paired with their images, from folders, COCO or labelme, and read one at a time."""
 
+import dataclasses
 import functools
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -55,6 +56,10 @@ class MaskSet:
         category. By default it is, if some image has two annotations of one category.
     bands : sequence of int, optional
         The bands of the images to keep, counted from 1.
+    keep_empty : bool, optional
+        Whether an image that has no annotation gives an empty mask, and is not left out.
+    names : sequence of str, optional
+        The images that a vector file, which names none, is drawn on; by default `images`.
 
     Attributes
     ----------
@@ -76,6 +81,8 @@ class MaskSet:
         categories: Sequence[str] = (),
         instances: bool | None = None,
         bands: Sequence[int] | None = None,
+        keep_empty: bool = False,
+        names: Sequence[str] = (),
     ) -> None:
         given = [Path(path) for path in masks]
         self._bands, self._colours = bands, dict[Colour, int]()
@@ -84,13 +91,15 @@ class MaskSet:
         self._marks = MarkFile(*given) if any(map(_is_annotated, given)) else None
         self.categories: dict[str, int] = {}
         self.instances = bool(instances)
+        listed = list_images(images)
         if self._marks is None:
             self.files = list_images(given)
             self.names = list(map(str, self.files))
         else:
             self.files = list(self._marks.paths)
-            self._choose_annotated(self._marks, categories, instances)
-        self._paths = self._pair(images)
+            self.names = self._marks.names or list(names or map(str, listed))
+            self._choose_annotated(self._marks, categories, instances, keep_empty)
+        self._paths = self._pair(listed)
         self.files += self._paths
         count = len(self.names)
         self.masks: Sequence[NDArray[Any]] = Lazy(lambda i: self.case(i)[0].pixels, count)
@@ -131,24 +140,27 @@ class MaskSet:
         return mask, image
 
     def _choose_annotated(
-        self, marks: MarkFile, categories: Sequence[str], instances: bool | None
+        self, marks: MarkFile, categories: Sequence[str], instances: bool | None, keep_empty: bool
     ) -> None:
-        labels = {name: list(map(_category, _outlines(marks.of(name)))) for name in marks.names}
+        if not self.names:
+            raise ValueError(f"{self.files[0]} names no image; give the images that it belongs to")
+        labels = {
+            name: list(map(_category, _outlines(marks.of(name).annotations))) for name in self.names
+        }
         present = sorted({label for some in labels.values() for label in some})
-        if not present or not set(categories) <= set(present):
+        if not (present or keep_empty) or not set(categories) <= set(present):
             wanted = f"outlines of {', '.join(categories)}" if categories else "outlines"
             raise ValueError(f"{self.files[0]} has no {wanted}; it has {present or 'none'}")
         kept = sorted(categories) or present
         numbered = all(name.isdecimal() and int(name) > 0 for name in kept)
         self.categories = {name: int(name) if numbered else k for k, name in enumerate(kept, 1)}
         labels = {name: [each for each in some if each in kept] for name, some in labels.items()}
-        self.names = [name for name, some in labels.items() if some]
+        self.names = [name for name, some in labels.items() if some or keep_empty]
         if instances is None:
             self.instances = any(len(set(some)) < len(some) for some in labels.values())
 
-    def _pair(self, images: Iterable[PathLike]) -> list[Path]:
+    def _pair(self, listed: list[Path]) -> list[Path]:
         masks = {path.absolute() for path in self.files}
-        listed = list_images(images)
         if not listed:
             return []
         by_name = ByName({str(path): path for path in listed if path.absolute() not in masks})
@@ -159,16 +171,17 @@ class MaskSet:
 
     def _draw(self, file: MarkFile, name: str, image: Image | None) -> Image:
         marks = file.of(name)
-        if image is not None:
-            marks.in_pixels(image.layout.shape, None)  # Checks the size.
         shape = image.layout.shape if image else marks.shape
         if shape is None:
             raise ValueError(f"{marks.source} does not state the size of {name}; give the images")
         check_size(shape, 4)
-        kept = [mark for mark in _outlines(marks) if _category(mark) in self.categories]
+        placed = marks.in_pixels(shape, image.georeference if image else None)
+        kept = [mark for mark in _outlines(placed) if _category(mark) in self.categories]
         parts = [self.categories[_category(mark)] for mark in kept]
         labels = paint(kept, range(1, len(kept) + 1) if self.instances else parts, shape)
-        return Image(labels, Path(name), Layout.row_major(shape), image and image.spacing)
+        if image is None:
+            return Image(labels, Path(name), Layout.row_major(shape))
+        return dataclasses.replace(image, pixels=labels)
 
 
 def _is_annotated(path: Path) -> bool:
@@ -179,9 +192,9 @@ def _is_annotated(path: Path) -> bool:
     return first is not None and b'"shapes"' in first.read_bytes()
 
 
-def _outlines(marks: Any) -> list[Annotation]:
-    return [mark for mark in marks.annotations if mark.kind == "outline" and mark.geometry]
+def _outlines(marks: list[Annotation]) -> list[Annotation]:
+    return [mark for mark in marks if mark.kind == "outline" and mark.geometry]
 
 
 def _category(mark: Annotation) -> str:
-    return str(mark.attributes["label"])
+    return str(mark.attributes.get("label", "object"))

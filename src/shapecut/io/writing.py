@@ -138,6 +138,17 @@ def names_a_file(path: Path) -> bool:
     return not path.is_dir() and path.suffix[1:].isalpha()
 
 
+def shared_format(output: Path, format: str | None) -> str:
+    """The format of one file that is to hold the results of several images."""
+    format = format_of(format or output)
+    if format not in MERGERS:
+        raise ValueError(
+            "for several images, the output must be a folder or one .csv, .json, .geojson or "
+            f".gpkg file; got {output.name}"
+        )
+    return format
+
+
 def picture_suffix(path: Path) -> str:
     """The suffix of a path for a picture, checked and in lower case."""
     if path.suffix.lower() not in PICTURE_SUFFIXES:

@@ -1,0 +1,14 @@
+from .batches import Report as Report
+from .batches import batch as batch
+from .buildings import footprints as footprints
+from .frames import follow_frames as follow_frames
+from .jobs import Find as Find
+from .jobs import Job as Job
+from .jobs import Scan as Scan
+from .jobs import Segmentation as Segmentation
+from .journal import Record as Record
+from .products import Product as Product
+from .products import process as process
+from .scores import score_files as score_files
+from .windows import find_in_windows as find_in_windows
+from .windows import overview as overview
