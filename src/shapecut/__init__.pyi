@@ -4,11 +4,12 @@ from . import metrics as metrics
 from . import plot as plot
 from . import samples as samples
 from . import scale as scale
+from .following import follow as follow
 from .grid.graph import GridGraph as GridGraph
 from .io.pictures import read as read
+from .learned.prior import ShapePrior as ShapePrior
 from .pages.scan import Page as Page
 from .pages.scan import scan as scan
-from .learned.prior import ShapePrior as ShapePrior
 from .result import Result as Result
 from .result import Segment as Segment
 from .search.find import find_rectilinear as find_rectilinear

@@ -92,7 +92,7 @@ def checked_prior(prior: "PriorChoice") -> Prior:
 
 
 def outline_all(image: Any, picture: Picture, prompts: Prompts, prior: Prior) -> Result:
-    """Run a prior on each object's prompt, and gather the outlines."""
+    """Share the prompts out among the objects, and outline each."""
     parts: tuple[int, ...] = getattr(prior, "labels", ())
     labelled, unprompted = len(parts) > 1, getattr(prior, "has_appearance", False)
     each = prompts.per_object(parts=labelled, one_piece=getattr(prior, "one_piece", False))
@@ -103,18 +103,26 @@ def outline_all(image: Any, picture: Picture, prompts: Prompts, prior: Prior) ->
                 "nothing points at an object: give a box, object seeds (values above 0), a mask "
                 "or a probability, or a prior that was fitted with images"
             )
-    if labelled and prompts.seeds:
-        _check_parts(np.unique(prompts.seeds.labels), parts)
-    outlines = {k: _obey(prior.outline(picture, prompt), prompt) for k, prompt in each.items()}
+    seeded = [k for k in np.unique(prompts.seeds.labels).tolist() if k > 0] if prompts.seeds else []
+    if labelled and not set(seeded) <= set(parts):
+        raise ValueError(f"seeds must name the prior's labels {parts}, got {seeded}")
+    classes = {k: k for k in seeded} if len(prompts.boxes) < 2 else {}
+    return outline_each(image, picture, each, prior, classes)
+
+
+def outline_each(
+    image: Any, picture: Picture, prompts: dict[int, Prompt], prior: Prior, classes: dict[int, int]
+) -> Result:
+    """Outline each object, by id. `classes` gives the labels that are not 1 or the prior's."""
+    parts: tuple[int, ...] = getattr(prior, "labels", ())
+    outlines = {k: _obey(prior.outline(picture, prompt), prompt) for k, prompt in prompts.items()}
     outlines = separate(picture, outlines)
-    classes = set() if prompts.seeds is None else set(np.unique(prompts.seeds.labels).tolist())
     objects: list[Segment] = []
-    for place, (k, outline) in enumerate(outlines.items()):
-        if labelled:
-            objects += _parts(outline, parts, place * max(parts), picture)
+    for k, outline in outlines.items():
+        if len(parts) > 1:
+            objects += _parts(outline, parts, (k - 1) * max(parts), picture)
         else:
-            label = k if k in classes and len(prompts.boxes) < 2 else 1
-            objects += _object(outline, outline.labels > 0, k, label, picture)
+            objects += _object(outline, outline.labels > 0, k, classes.get(k, 1), picture)
     return Result(
         objects=objects,
         shape=picture.shape,
@@ -123,11 +131,6 @@ def outline_all(image: Any, picture: Picture, prompts: Prompts, prior: Prior) ->
         converged=all(outline.converged for outline in outlines.values()),
         rounds=next((outline.rounds for outline in outlines.values()), ()),
     )
-
-
-def _check_parts(values: Any, parts: tuple[int, ...]) -> None:
-    if unknown := [value for value in values.tolist() if value > 0 and value not in parts]:
-        raise ValueError(f"seeds must name the prior's labels {parts}, got {unknown[0]}")
 
 
 def _obey(outline: Outline, prompt: Prompt) -> Outline:

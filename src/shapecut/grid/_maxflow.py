@@ -263,7 +263,7 @@ def _grow(net: Network, trees: Forests, side: int) -> None:
 def _plant(net: Network, trees: Forests) -> None:
     """Make every unbalanced node a root. One amid its own kind counts as scanned already."""
     for node in range(net.excess.size):
-        trees.level[node] = (net.excess[node] > 0) - (net.excess[node] < 0)
+        trees.level[node] = np.sign(net.excess[node])
         trees.parent[node] = ROOT if net.excess[node] != 0 else ORPHAN
     for node in range(net.padding, net.excess.size - net.padding):
         side = np.int64(trees.level[index(node)])

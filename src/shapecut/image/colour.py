@@ -11,7 +11,7 @@ from .filters import blur
 BINS = {1: 64, 2: 32, 3: 20}  # Along each axis, by the number of axes.
 # Colour varies much less across the first principal axis than along it. Those axes are
 # stretched to use their bins, but no more than this, or noise would fill them.
-MAX_STRETCH = 3.0
+MAX_STRETCH = 5.0
 AXIS_SAMPLES = 4096
 
 

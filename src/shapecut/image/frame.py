@@ -45,7 +45,7 @@ class Frame:
         sizes = np.array(windows.shape_of(window))
         lengths = sizes * np.asarray(spacing or 1.0)
         counts, free = sizes.astype(float), np.ones(len(sizes), bool)
-        while counts.prod() > cells * 1.001 and free.any():
+        while sizes.prod() > cells and free.any():
             side = (lengths[free].prod() * counts[~free].prod() / cells) ** (1 / free.sum())
             counts[free] = np.clip(lengths / side, 1, sizes)[free]
             pinned = free & ((counts == sizes) | (counts == 1))
@@ -69,6 +69,11 @@ class Frame:
     def to_grid(self, pixels: ArrayLike) -> NDArray[np.float64]:
         """Turn (..., ndim) pixel positions into cell positions."""
         return (np.asarray(pixels) - self.origin) @ np.linalg.inv(self.matrix).T
+
+    def on(self, other: "Frame") -> "Frame":
+        """Express this grid in the cells of another, as if that one were the image."""
+        matrix = np.linalg.solve(other.matrix, self.matrix)
+        return Frame(other.to_grid(self.origin), matrix, self.shape)
 
     def window(self, shape: Sequence[int], cells: Window | None = None) -> Window:
         """Find the pixels that the grid, or some of its `cells`, covers in an image of `shape`."""
