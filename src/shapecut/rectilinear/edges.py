@@ -68,3 +68,12 @@ def wall_strength(values: Floats) -> Floats:
         ratio = (np.maximum(size, 0) / (HALF_STRENGTH * usual + 1e-2)) ** 2
         strength[axis].swapaxes(0, axis)[:-1] = (ratio / (1 + ratio)).swapaxes(0, axis)
     return strength
+
+
+def clarity(values: Floats) -> Floats:
+    """Measure the slope of (C, rows, cols) `values` in any direction, over the typical one."""
+    smooth = blur(values, (0, 1.0, 1.0))
+    squares = np.zeros(values.shape[1:], np.float32)
+    squares[1:-1] += ((smooth[:, 2:] - smooth[:, :-2]) ** 2).sum(axis=0)
+    squares[:, 1:-1] += ((smooth[..., 2:] - smooth[..., :-2]) ** 2).sum(axis=0)
+    return np.sqrt(squares / (np.median(squares[::2, ::2]) + 1e-4))

@@ -1,24 +1,31 @@
 """From a mask in an object's own frame to a valid polygon with few vertices."""
 
+import cmath
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from ..engine.prompt import Seeds
+from ..grid.neighbours import Window
+from ..image import windows
 from ..image.filters import blur
-from ..image.frame import Frame
 from ..image.picture import Picture
 from ..image.polygons import trace
+from .edges import Floats, clarity, mix
 from .snap import snap
 from .view import Mask, View
 from .walls import Ring, straighten, without_steps
 
 # What a wall must save in squared cells of error, summed along the outline, to be worth having.
-WALL_COST, SLANTED_COST = 3.0, 15.0
-UNSEEN_WEIGHT = 0.2  # Where the cut had no edge to follow, its path says little.
-LOWEST_STEP, LOWEST_STEP_PIXELS = 1.0, 1.5  # Cells, pixels: a lower step in a wall is noise.
-MIN_OVERLAP = 0.6  # A polygon that covers less of its mask has lost its way.
+WALL_COST, SLANTED_COST = 20.0, 100.0
+# Errors count by the square of the edge's clarity over this usual one, within limits. A crisp
+# picture then keeps small details, and a corner that only the prompt rounded is squared.
+USUAL_CLARITY, WEIGHT_LIMITS = 4.0, (0.25, 10.0)
+LOWEST_STEP, LOWEST_STEP_PIXELS = 1.0, 1.5  # In cells and pixels: a lower step in a wall is noise.
+AREA_CHANGE = 2.5  # Walls that change the area by more than this factor have lost their way.
+OVERHANG = 0.01  # A corner may stick out of the box by this share of the area, and stay square.
 
 
 class Fit(NamedTuple):
@@ -31,28 +38,44 @@ class Fit(NamedTuple):
 
 def fit_polygon(picture: Picture, view: View, mask: Mask) -> Fit:
     """Outline a mask with straight walls on the picture's own edges, keeping holes and parts."""
-    traced = trace(mask)
-    weight = UNSEEN_WEIGHT + np.minimum(2 * blur(view.strength.sum(axis=0), 1.0), 1)
-    outlines, is_hole = _rings_of(traced)
-    rings = [_walls_of(outline, weight) for outline in outlines]
-    rings, turn = snap(picture, view, rings)
+    traced, weight = trace(mask), _outline_weight(view)
+    outlines, is_hole = rings_of(traced)
+    rings, turn = snap(picture, view, [_walls_of(outline, weight) for outline in outlines])
     lowest = max(LOWEST_STEP, LOWEST_STEP_PIXELS / view.frame.steps.min())
-    polygon = _assembled([without_steps(ring, lowest) for ring in rings], is_hole)
-    if not _resembles(polygon, traced):
+    polygon = assembled([without_steps(ring, lowest) for ring in rings], is_hole)
+    if not traced.area / AREA_CHANGE < polygon.area < traced.area * AREA_CHANGE:
         polygon, turn = traced, 0.0
-    return Fit(to_image(polygon, view.frame), turn, rectilinearity(polygon, turn))
+    frame = view.frame
+    polygon = shapely.transform(
+        polygon, lambda xy: frame.to_image(xy[:, ::-1] - 0.5)[:, ::-1] + 0.5
+    )
+    axes = frame.matrix[::-1, ::-1] @ rotation(turn)
+    if view.prompt.seeds:
+        polygon = _obeying(polygon, view.prompt.seeds, axes)
+    if view.prompt.box and view.prompt.extent:
+        polygon = _clipped(polygon, view.prompt.extent, OVERHANG)
+    polygon = _clipped(areal(polygon), windows.whole(picture.shape), 0.0)
+    return Fit(polygon, turn, rectilinearity(polygon, axes))
 
 
-def rectilinearity(polygon: shapely.Geometry, turn: float = 0.0) -> float:
-    """The l2 perimeter over the l1 perimeter, with the l1 axes at `turn` radians from x to y."""
-    sides = np.concatenate([np.diff(ring @ [1, 1j]) for ring in _rings_of(polygon)[0]])
-    sides *= np.exp(-1j * turn)
-    return min(float(np.abs(sides).sum() / (np.abs(sides.real) + np.abs(sides.imag)).sum()), 1.0)
+def rectilinearity(polygon: shapely.Geometry, axes: NDArray[np.float64]) -> float:
+    """The l2 perimeter over the l1, along the two (x, y) unit steps that are columns of `axes`."""
+    if polygon.is_empty:
+        return 0.0
+    sides = np.concatenate([np.diff(ring, axis=0) for ring in rings_of(polygon)[0]])
+    along, across = np.abs(np.linalg.inv(axes) @ sides.T)
+    return min(float(np.hypot(along, across).sum() / (along + across).sum()), 1.0)
 
 
-def to_image(polygon: shapely.Geometry, frame: Frame) -> shapely.Geometry:
-    """Carry a polygon from the (x, y) of a grid's cell corners to those of the image's pixels."""
-    return shapely.transform(polygon, lambda xy: frame.to_image(xy[:, ::-1] - 0.5)[:, ::-1] + 0.5)
+def rotation(angle: float) -> NDArray[np.float64]:
+    """The matrix that turns (x, y) by `angle` radians from x towards y."""
+    turned = cmath.rect(1, angle)
+    return np.array([[turned.real, -turned.imag], [turned.imag, turned.real]])
+
+
+def mapped(geometry: shapely.Geometry, matrix: NDArray[np.float64]) -> shapely.Geometry:
+    """Apply a matrix to every (x, y) of a geometry."""
+    return shapely.transform(geometry, lambda xy: xy @ matrix.T)
 
 
 def areal(geometry: shapely.Geometry) -> shapely.Geometry:
@@ -67,7 +90,7 @@ def areal(geometry: shapely.Geometry) -> shapely.Geometry:
     return whole if whole.area else shapely.Polygon()
 
 
-def _rings_of(polygon: shapely.Geometry) -> tuple[list[NDArray[np.float64]], list[bool]]:
+def rings_of(polygon: shapely.Geometry) -> tuple[list[NDArray[np.float64]], list[bool]]:
     """Closed rings as (n, 2) corners, each shell before its holes, and which are holes."""
     rings, part = shapely.get_rings(shapely.get_parts(polygon), return_index=True)
     return [shapely.get_coordinates(ring) for ring in rings], (
@@ -83,7 +106,8 @@ def _walls_of(outline: NDArray[np.float64], weight: NDArray[np.float32]) -> Ring
     return ring
 
 
-def _assembled(rings: list[Ring], is_hole: list[bool]) -> shapely.Geometry:
+def assembled(rings: list[Ring], is_hole: list[bool]) -> shapely.Geometry:
+    """Build a valid polygon from rings in the order of `rings_of`."""
     parts: list[shapely.Geometry] = []
     for ring, hole in zip(rings, is_hole, strict=True):
         shape = areal(shapely.Polygon([(wall.start.real, wall.start.imag) for wall in ring]))
@@ -91,5 +115,33 @@ def _assembled(rings: list[Ring], is_hole: list[bool]) -> shapely.Geometry:
     return parts[0] if len(parts) == 1 else areal(shapely.union_all(parts))
 
 
-def _resembles(polygon: shapely.Geometry, traced: shapely.Geometry) -> bool:
-    return bool(MIN_OVERLAP * traced.area < polygon.area < traced.area / MIN_OVERLAP**2)
+def _outline_weight(view: View) -> Floats:
+    weight = (clarity(mix(view.whitening, view.values)) / USUAL_CLARITY) ** 2
+    if view.seeds is not None:  # A detail that the user marked is wanted.
+        weight[blur(view.seeds != 0, 0.7) > 0] = np.inf
+    return weight.clip(*WEIGHT_LIMITS)
+
+
+def _clipped(polygon: shapely.Geometry, window: Window, overhang: float) -> shapely.Geometry:
+    rows, cols = window
+    limits = shapely.box(cols.start, rows.start, cols.stop, rows.stop)
+    if limits.contains(polygon):
+        return polygon
+    inside = areal(polygon & limits)
+    return polygon if overhang and inside.area > (1 - overhang) * polygon.area else inside
+
+
+def _obeying(polygon: shapely.Geometry, seeds: Seeds, axes: NDArray) -> shapely.Geometry:
+    """Add or remove a square-cornered patch for each cluster of seeds on the wrong side."""
+    centres, inverse = seeds.points[:, ::-1] + 0.5, np.linalg.inv(axes)
+    half = np.abs(inverse).sum(axis=1) * 0.7  # Over half a pixel, so that neighbours join.
+    for wanted, change in ((True, shapely.union), (False, shapely.difference)):
+        own = centres[(seeds.labels > 0) == wanted]
+        wrong = own[shapely.contains_xy(polygon, own) != wanted] @ inverse.T
+        if len(wrong):
+            exact = shapely.union_all(shapely.box(*(wrong - half).T, *(wrong + half).T))
+            patches = mapped(shapely.union_all(shapely.envelope(shapely.get_parts(exact))), axes)
+            if patches.area > AREA_CHANGE * mapped(exact, axes).area:
+                patches = mapped(exact, axes)
+            polygon = change(areal(polygon), areal(patches))
+    return polygon

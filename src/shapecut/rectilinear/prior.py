@@ -1,18 +1,16 @@
 """The rectilinear prior: an l1 cut in the object's own frame, then straight walls."""
 
 import math
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 
 from ..engine.boundary import sharpen
 from ..engine.loop import Run
 from ..engine.outline import Outline, Round
 from ..engine.prompt import Prompt
-from ..grid.neighbours import Window
 from ..image import windows
 from ..image.filters import blur
 from ..image.picture import Picture
@@ -20,13 +18,22 @@ from ..image.polygons import rasterise
 from . import merit, search
 from .polygon import fit_polygon
 from .search import Belief
-from .view import Mask, View, covering, pixel_size, side_of, wall_angle
+from .view import Mask, View
 
-GUESS_CELLS = {2: 48, 3: 28}
-GUESS_BLUR, GUESS_GAIN, GUESS_COLOUR = 2.5, 0.1, 0.03
-VOTE_BLUR, VOTE_GAIN, VOTE_COLOUR = 0.7, 0.3, 0.02
-ROUNDS = 3
-CRUMB = 0.03
+
+class Trust(NamedTuple):
+    """How the last cut weighs a belief: its blur in cells, and gains for log-odds and colour."""
+
+    blur: float
+    gain: float
+    colour: float
+
+
+GUESS = Trust(1.5, 0.1, 0.06)  # A guess's outline is off by a few cells.
+VOTE = Trust(0.7, 0.3, 0.02)  # The vote has already seen the picture.
+DOUBT = 0.01  # No belief is surer than this, so that strong edges can overrule it.
+ROUNDS = 4
+CRUMB = 0.03  # Parts and holes under this share of the area go, unless a seed lies in them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,62 +52,67 @@ class RectilinearPrior:
         if extent is None:
             return Outline.nothing(picture.ndim)
         ground = np.diag(picture.spacing) if self.ground is None else self.ground
-        if prompt.mask or prompt.probability:
-            belief = near_guess(picture, prompt, ground, extent)
-            run = settle(belief, GUESS_BLUR, GUESS_GAIN, GUESS_COLOUR)
+        guesses = [one for one in (prompt.mask, prompt.probability) if one]
+        if any((one.over(extent) > 0.5).any() for one in guesses):
+            belief, trust = search.near_guess(picture, prompt, ground, extent, guesses), GUESS
         else:
             find = search.in_box if prompt.box else search.at_seeds
-            belief = find(picture, prompt, ground, extent)
-            run = settle(belief, VOTE_BLUR, VOTE_GAIN, VOTE_COLOUR)
-        view, mask = belief.view, tidy(run.mask, belief.view)
-        if not mask.any():
+            belief, trust = find(picture, prompt, ground, extent), VOTE
+        view, run = belief.view, _settle(belief, trust)
+        mask = _without_crumbs(
+            run.mask if run.mask.any() else (belief.inside > 0.5) & view.allowed, view
+        )
+        if not (mask.any() and belief.inside.any()):
             return Outline.nothing(picture.ndim)
-        rounds = tuple(Round(view.frame, belief.inside, labels) for labels in run.history)
-        confidence = 0.5
-        if picture.ndim == 3:
-            window, labels = sharpen(picture, view.frame, mask, view.values)
-            return Outline(window, labels, confidence, run.converged, rounds=rounds)
-        fit = fit_polygon(picture, view, mask)
-        left, top, right, bottom = fit.polygon.bounds
-        window = windows.between(np.floor([top, left]), np.ceil([bottom, right]))
-        window = windows.overlap(window, windows.whole(picture.shape))
-        angle = (45 - math.degrees(belief.angle + fit.turn)) % 90 - 45
-        labels = rasterise(fit.polygon, window)
-        return Outline(
-            window,
-            labels,
-            confidence,
-            run.converged,
-            fit.polygon,
-            angle,
-            fit.rectilinearity,
-            rounds,
+        if picture.ndim == 2:
+            outline = _walled(picture, belief, mask)
+        else:
+            outline = Outline(*sharpen(picture, view.frame, mask, view.values), confidence=0.0)
+        return replace(
+            outline,
+            confidence=merit.confidence(view, mask),
+            converged=run.converged,
+            rounds=tuple(Round(view.frame, belief.inside, labels) for labels in run.history),
         )
 
 
-def near_guess(picture: Picture, prompt: Prompt, ground: NDArray, extent: Window) -> Belief:
-    angle = wall_angle(picture, extent, ground, prompt)
-    cell = max(side_of(extent, ground) / GUESS_CELLS[picture.ndim], 0.5 * pixel_size(ground))
-    view = View(picture, prompt, covering(extent, ground, angle, cell, margin=6))
-    guesses = [g for g in (view.guides.mask, view.guides.probability) if g is not None]
-    return Belief(view, angle, sum(guesses) / len(guesses))
+def _settle(belief: Belief, trust: Trust) -> Run:
+    inside = blur(belief.inside, trust.blur).clip(DOUBT, 1 - DOUBT)
+    prior = trust.gain * np.log(inside / (1 - inside))
+    return belief.view.cut(prior, belief.inside > 0.5, trust.colour, ROUNDS)
 
 
-def settle(belief: Belief, spread: float, gain: float, colour: float) -> Run:
-    odds = blur(belief.inside, spread).clip(0.01, 0.99)
-    return belief.view.cut(gain * np.log(odds / (1 - odds)), belief.inside > 0.5, colour, ROUNDS)
-
-
-def tidy(mask: Mask, view: View) -> Mask:
+def _without_crumbs(mask: Mask, view: View) -> Mask:
     from scipy import ndimage
 
     least = CRUMB * np.count_nonzero(mask)
-    for sign in (1, -1):
+    for sign in (1, -1):  # Parts, then holes.
         pieces, count = ndimage.label(mask)
         if count > 1:
-            keep = np.bincount(pieces.ravel()) >= least
+            sizes = np.bincount(pieces.ravel())
+            keep = sizes >= min(least, sizes[1:].max())
             if view.seeds is not None:
                 keep[pieces[sign * view.seeds > 0]] = True
+            keep[pieces.flat[0]] = True
             mask = mask & keep[pieces]
         mask = ~mask
     return mask
+
+
+def _walled(picture: Picture, belief: Belief, mask: Mask) -> Outline:
+    polygon, turn, rectilinearity = fit_polygon(picture, belief.view, mask)
+    if polygon.is_empty:
+        return Outline.nothing(2)
+    left, top, right, bottom = polygon.bounds
+    window = windows.between(np.floor([top, left]), np.ceil([bottom, right]))
+    prompt = belief.view.prompt
+    if prompt.box and prompt.extent:
+        window = windows.overlap(window, prompt.extent)
+    return Outline(
+        window,
+        rasterise(polygon, window),
+        confidence=0.0,
+        polygon=polygon,
+        angle=(45 - math.degrees(belief.angle + turn)) % 90 - 45,
+        rectilinearity=rectilinearity,
+    )

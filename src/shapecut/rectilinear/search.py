@@ -1,32 +1,55 @@
-"""From a prompt to a belief, on a view, of where the object lies."""
+"""From each kind of prompt to a view, and a belief of where on it the object lies."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.prompt import Prompt
+from ..engine.prompt import Prompt, Region
 from ..grid.neighbours import Window
 from ..image import windows
 from ..image.filters import blur
-from ..image.frame import Frame
 from ..image.picture import Picture
-from . import merit
+from . import frames, merit
 from .cuboids import best_cuboids
 from .edges import Floats
-from .view import Mask, View, centred, covering, pixel_size, side_of, wall_angle
+from .view import Mask, View
 
-# Cells along the side of an object's box, by the number of axes. Finer grids see more texture
-# than wall; detail comes back when the walls are fitted.
-BOX_CELLS = {2: 44, 3: 24}
+# Sizes of grids, by the number of axes. Finer ones see more texture than wall, and detail comes
+# back when the walls are fitted.
+BOX_CELLS = {2: 44, 3: 24}  # Along the side of a box.
+SEED_CELLS = {2: 64, 3: 32}  # Along the side of each square around the seeds.
+THICKNESS_CELLS = {2: 8, 3: 4}  # In a guess's area over its perimeter: a quarter of its side.
+MOST_CELLS = {2: 256, 3: 64}  # Along the side of a guess's bounds, however thin it is.
 SMALLEST_CELL = 0.5  # Pixels.
-STARTS = 6
-# Each start pulls weakly towards its rectangle, so that the cut can add wings and notches.
-START_BLUR, START_GAIN, COLOUR_GAIN = 4.0, 0.03, 0.02
-CORE, CORE_GAIN = 0.97, 0.3
-FIRST_SIDE, GROWTH = 48, 2.0  # Seeds give no size, so squares from this many pixels up are tried.
-SEED_CELLS = {2: 64, 3: 32}
-SEED_STARTS = 4
+BOX_MARGIN, GUESS_MARGIN = 4, 6  # Cells around the prompt, which show the background.
+FIRST_CELL, GROWTH = 0.75, 2.0  # Seeds give no size, so cells from this many pixels up are tried.
+START_BLUR = 4.0  # Cells over which the pull towards a start fades.
+CORE = 0.97  # The blurred start's level from which a cell lies deep inside.
+
+
+class Trial(NamedTuple):
+    """One cut from the `start`-th best cuboid. A weak `pull` lets it add wings and notches."""
+
+    start: int
+    pull: float
+    colour: float
+    core: float
+    """Extra pull deep inside, which keeps a patchy roof whole but would close a courtyard."""
+    rounds: int = 1
+
+
+# No one balance suits every roof. Each of these won the cases that those before it lost.
+TRIALS = (
+    Trial(0, pull=0.01, colour=0.04, core=0.3),
+    Trial(1, pull=0.02, colour=0.06, core=0.0),
+    Trial(2, pull=0.03, colour=0.02, core=0.3),
+    Trial(3, pull=0.01, colour=0.04, core=0.3),
+    Trial(0, pull=0.01, colour=0.12, core=0.0, rounds=2),
+    Trial(4, pull=0.02, colour=0.06, core=0.0),
+)
+SEED_TRIALS = 5  # At each scale.
 
 
 class Belief(NamedTuple):
@@ -41,20 +64,43 @@ class Candidate(NamedTuple):
     traits: merit.Traits
 
 
+def near_guess(
+    picture: Picture, prompt: Prompt, ground: NDArray, extent: Window, guesses: Sequence[Region]
+) -> Belief:
+    """Believe the mean of the guesses, on a grid that is fine enough for their thin parts."""
+    ndim, upright = picture.ndim, frames.survey(extent, ground)
+    guess = np.mean([one.on(upright) for one in guesses], axis=0)
+    angle = frames.wall_angle(picture, upright, guess)
+    likely = np.where(guess > min(0.25, guess.max() / 2), guess, 0)
+    perimeter = sum(np.abs(np.diff(likely, axis=axis)).sum() for axis in range(ndim))
+    thickness = likely.sum() / max(perimeter, 1e-9) * frames.pixel_size(ground @ upright.matrix)
+    cell = max(
+        thickness / THICKNESS_CELLS[ndim],
+        frames.side_of(extent, ground) / MOST_CELLS[ndim],
+        SMALLEST_CELL * frames.pixel_size(ground),
+    )
+    points = upright.to_image(np.argwhere(likely))
+    if prompt.box or prompt.seeds or not len(points):
+        points = frames.corners_of(extent)
+    view = View(picture, prompt, frames.covering(points, ground, angle, cell, GUESS_MARGIN))
+    return Belief(view, angle, np.mean([one.on(view.frame) for one in guesses], axis=0))
+
+
 def in_box(picture: Picture, prompt: Prompt, ground: NDArray, box: Window) -> Belief:
-    """Cut from several rectangles, and let the results vote by their merit."""
-    angle = wall_angle(picture, box, ground, None)
-    cell = max(side_of(box, ground) / BOX_CELLS[picture.ndim], SMALLEST_CELL * pixel_size(ground))
-    view = View(picture, prompt, covering(box, ground, angle, cell))
-    found = candidates(view, STARTS)
-    shares = _shares(found, merit.IN_BOX)
-    return Belief(view, angle, _vote(view, found, shares))
+    """Cut from several cuboids, and let the results vote by their merit."""
+    angle = frames.wall_angle(picture, frames.survey(box, ground))
+    cell = frames.side_of(box, ground) / BOX_CELLS[picture.ndim]
+    cell = max(cell, SMALLEST_CELL * frames.pixel_size(ground))
+    frame = frames.covering(frames.corners_of(box), ground, angle, cell, BOX_MARGIN)
+    view = View(picture, prompt, frame)
+    found = candidates(view, TRIALS)
+    return Belief(view, angle, _vote(view, found, _shares(found, merit.IN_BOX)))
 
 
 def at_seeds(picture: Picture, prompt: Prompt, ground: NDArray, extent: Window) -> Belief:
     """Do as `in_box` at every scale, and gather the votes on the view that got most."""
     scales = [
-        (view, angle, candidates(view, SEED_STARTS))
+        (view, angle, candidates(view, TRIALS[:SEED_TRIALS]))
         for view, angle in ladder(picture, prompt, ground, extent)
     ]
     shares = _shares([one for *_, found in scales for one in found], merit.AT_SEEDS)
@@ -62,49 +108,48 @@ def at_seeds(picture: Picture, prompt: Prompt, ground: NDArray, extent: Window) 
     best, angle, _ = scales[int(np.argmax([part.sum() for part in by_scale]))]
     inside = np.zeros(best.frame.shape, np.float32)
     for (view, _, found), part in zip(scales, by_scale, strict=True):
-        inside += carry(_vote(view, found, part), view.frame, best.frame)
+        inside += best.frame.on(view.frame).interpolate(_vote(view, found, part)[np.newaxis])[0]
     return Belief(best, angle, inside / max(inside.max(), 1e-9))
 
 
 def ladder(
     picture: Picture, prompt: Prompt, ground: NDArray, extent: Window
-) -> list[tuple[View, float]]:
+) -> Iterator[tuple[View, float]]:
     """Views centred on the seeds, from the smallest that holds them to one that holds the image."""
     centre = (windows.starts(extent) + windows.stops(extent) - 1) / 2
     cells = SEED_CELLS[picture.ndim]
-    seeds_reach = np.linalg.norm(ground @ windows.shape_of(extent))
-    farthest = np.abs(ground) @ np.maximum(centre, picture.shape - centre)
-    side = max(FIRST_SIDE * cells / SEED_CELLS[2] * pixel_size(ground), 1.2 * seeds_reach)
-    views = []
+    widest = 2 * (np.abs(ground) @ np.maximum(centre, picture.shape - centre)).max()
+    around_seeds = float(np.linalg.norm(ground @ windows.shape_of(extent))) * cells / (cells - 8)
+    side = max(FIRST_CELL * cells * frames.pixel_size(ground), around_seeds)
     while True:
-        middle = np.abs(np.linalg.inv(ground)).sum(axis=1) * side / 3
-        angle = wall_angle(picture, windows.grow(extent, middle, picture.shape), ground, None)
-        views.append((View(picture, prompt, centred(centre, ground, angle, side, cells)), angle))
-        if side >= 2 * farthest.max():
-            return views
+        reach = np.abs(np.linalg.inv(ground)).sum(axis=1) * side / 3
+        middle = frames.survey(windows.grow(extent, reach, picture.shape), ground)
+        angle = frames.wall_angle(picture, middle)
+        yield View(picture, prompt, frames.centred(centre, ground, angle, side, cells)), angle
+        if side >= widest:
+            return
         side *= GROWTH
 
 
-def candidates(view: View, starts: int) -> list[Candidate]:
-    """Each starting rectangle, and the cut that grows from it."""
-    masks = {}
-    for place, cuboid in enumerate(best_cuboids(view, starts)):
-        start = np.zeros(view.frame.shape, bool)
-        start[cuboid] = view.allowed[cuboid]
+def candidates(view: View, trials: Sequence[Trial]) -> list[Candidate]:
+    """The best cuboid and the distinct results of the trials; none on a view without an edge."""
+    if not (
+        view.allowed.any() and view.values.std(axis=tuple(range(1, view.values.ndim))).max() > 1e-4
+    ):
+        return []
+    cuboids = best_cuboids(view, max(trial.start for trial in trials) + 1)
+    starts = [
+        windows.move(view.allowed[one], one, windows.whole(view.frame.shape)) for one in cuboids
+    ]
+    starts = starts or [view.allowed]
+    masks = starts[:1]
+    for trial in trials:
+        start = starts[trial.start % len(starts)]
         near = blur(start, START_BLUR)
-        prior = START_GAIN * (2 * near - 1)
-        if place % 2:
-            prior[near > CORE] += CORE_GAIN
-        for mask in (start, view.cut(prior, start, COLOUR_GAIN, rounds=1).mask):
-            if np.count_nonzero(mask) >= 3**mask.ndim:
-                masks[mask.tobytes()] = mask
-    return [Candidate(mask, merit.traits(view, mask)) for mask in masks.values()]
-
-
-def carry(array: NDArray, source: Frame, target: Frame) -> Floats:
-    """Interpolate an array on one grid at the cells of another."""
-    matrix = np.linalg.solve(source.matrix, target.matrix)
-    return Frame(source.to_grid(target.origin), matrix, target.shape).interpolate(array[None])[0]
+        prior = trial.pull * (2 * near - 1) + np.float32(trial.core) * (near > CORE)
+        masks.append(view.cut(prior, start, trial.colour, trial.rounds).mask)
+    distinct = {mask.tobytes(): mask for mask in masks if np.count_nonzero(mask) >= 3**mask.ndim}
+    return [Candidate(mask, merit.traits(view, mask)) for mask in distinct.values()]
 
 
 def _shares(found: list[Candidate], weights: merit.Traits) -> NDArray[np.float64]:

@@ -15,18 +15,19 @@ from .view import View
 from .walls import Ring, Wall, join
 
 PIECES = 8  # Stretches of a wall, each of which finds the edge by itself.
-PROFILES = (2, 12)  # Averaged in each piece: about one a pixel, within these limits.
+PROFILES = (2, 12)  # Averaged in each piece: about one in three pixels, within these limits.
 DEPTH = 6  # Samples to each side of the wall.
 REACH = 1.5  # How far off the cut may have left a wall.
 FINEST_PIXELS = 0.5  # The step between samples in the last pass.
 MAX_PASSES = 7
-TRUST = 4.0  # In samples: the spread of the belief that the wall is already in place.
+TRUST = 3.0  # In samples: the spread of the belief that the wall is already in place.
 BORDER_STEP = 2.0  # The image's border counts as an edge of this many usual steps.
 STRAY = 0.7  # In samples: a piece whose edge is farther from the wall's curve saw something else.
 # A wall leaves the square, or bends, only where nearly all its pieces agree that it departs by
 # more than both so many pixels and such a share of its length.
 SLANT_PIXELS, SLANT_SHARE = 3.0, 0.015
 BOW_PIXELS, BOW_SHARE = 1.0, 0.01
+SHORTEST_PIXELS = 24  # The pieces of a shorter wall see the same pixels, and agree for nothing.
 STIFFNESS = 0.1  # Against turning the frame on the word of a few faint pieces.
 
 _ALONG = (2 * np.arange(PIECES) + 1) / PIECES - 1
@@ -72,7 +73,7 @@ def _edges(
 ) -> list[Edge]:
     lengths = np.array([wall.length for wall in walls])
     halves = np.maximum(lengths / 2 - 2 * step, lengths / 4)  # Corners blur the edge.
-    count = int(np.clip(lengths.max() / pixel / PIECES, *PROFILES)) * PIECES
+    count = int(np.clip(lengths.max() / pixel / PIECES / 3, *PROFILES)) * PIECES
     along = halves[:, np.newaxis] * ((2 * np.arange(count) + 1) / count - 1)
     local = along[..., np.newaxis] + 1j * step * np.arange(-DEPTH - 1, DEPTH + 2)
     middles, directions = np.array([(w.middle, w.direction) for w in walls]).T[..., None, None]
@@ -84,6 +85,7 @@ def _edges(
     middle, tilt, bow = curves.T * step / [halves**0, halves, halves**2]
     weights = (agreement * np.minimum(heights, 1)).mean(axis=1) ** 4 * halves**3
     clean = np.count_nonzero((agreement > 0.5) & (heights > 0), axis=1) >= PIECES - 1
+    clean &= lengths >= SHORTEST_PIXELS * pixel
     columns = (offsets * step, middle, tilt, bow, weights, clean)
     return [Edge(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
