@@ -25,6 +25,7 @@ def arguments(image, name, text, **options):
     "text",
     [
         "x0,y0,x1,y1\n10.5,5,30,25",
+        "id,x0,y0,x1,y1\n1,10.5,5,30,25\nTotal,10.5,5,30,25\n",
         "\ufeffImage, X0, Y0, X1, Y1\r\ncat.jpg, 10.5, 5, 30, 25\r\ndog.jpg,1,2,3,4\r\n,,,,\r\n",
         "sep=;\nBoxes, 2 May\n\nfile;xmin;ymin;xmax;ymax\nC:\\photos\\CAT.PNG;10,5;5;30;25\n",
         "x1\ty1\tx2\ty2\tnote\n10.5\t5\t30\t25\tfine\n",

@@ -6,7 +6,8 @@ import pytest
 WORKER = """
 import asyncio, sys, distributed
 async def work():
-    async with distributed.Worker(sys.argv[1], nthreads=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as worker:
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    async with distributed.Worker(sys.argv[1], nthreads=1, **loopback) as worker:
         await worker.finished()
 asyncio.run(work())
 """

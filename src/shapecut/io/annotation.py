@@ -1,6 +1,7 @@
 """Boxes, points and outlines, whichever file they came from."""
 
 import dataclasses
+import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -59,6 +60,14 @@ def with_geometries(annotations: Sequence[Annotation], geometries: Any) -> list[
     """The same annotations, moved to `geometries`."""
     pairs = zip(annotations, geometries, strict=True)
     return [dataclasses.replace(annotation, geometry=geometry) for annotation, geometry in pairs]
+
+
+def finite(numbers: Any) -> NDArray[np.float64]:
+    """Coordinates from JSON, checked."""
+    array = np.array(numbers, dtype=float)
+    if not np.isfinite(array).all():
+        raise ValueError(f"coordinates must be finite numbers, got {reprlib.repr(numbers)}")
+    return array
 
 
 def polygon_of(rings: Sequence[Any]) -> Any:

@@ -6,24 +6,24 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .annotation import Annotation, polygon_of
+from .annotation import Annotation, finite, polygon_of
 from .limits import check_size
 
 if TYPE_CHECKING:
     from ..result import Result, Segment
 
 
-def parse_annotation(entry: dict[str, Any], categories: dict[int, str]) -> Annotation:
+def parse_annotation(entry: dict[str, Any], categories: dict[Any, str]) -> Annotation:
     """An entry's outline or, if it has none, its box."""
     category = entry.get("category_id")
-    attributes = {"id": entry.get("id"), "label": categories.get(category or 0, category)}
+    attributes = {"id": entry.get("id"), "label": categories.get(category, category)}
     segmentation = entry.get("segmentation")
     if not segmentation:
-        x, y, width, height = entry["bbox"]
+        x, y, width, height = finite(entry["bbox"])
         return Annotation.box((x, y, x + width, y + height), attributes)
     if isinstance(segmentation, dict):
         return Annotation("outline", _outline_of_runs(**segmentation), attributes)
-    rings = [np.reshape(ring, (-1, 2)) for ring in segmentation]
+    rings = [finite(ring).reshape(-1, 2) for ring in segmentation]
     return Annotation("outline", polygon_of(rings), attributes)
 
 

@@ -1,6 +1,7 @@
 """Errors as one line that a user can act on."""
 
 import contextlib
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +20,10 @@ def reading(path: Path) -> Iterator[None]:
     except Exception as error:
         kind = TooLargeError if isinstance(error, TooLargeError) else ValueError
         cause = (str(error).strip() or type(error).__name__).splitlines()[-1]
+        if isinstance(error, KeyError):
+            cause = f"the field {cause} is missing"
+        elif isinstance(error, json.JSONDecodeError):
+            cause = f"it is not valid JSON: {cause}"
         raise kind(f"cannot read {path}: {cause}") from error
 
 

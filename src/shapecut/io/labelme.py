@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import shapely
 
-from .annotation import Annotation, polygon_of
+from .annotation import Annotation, finite, polygon_of
 from .limits import check_size
 from .photos import encode_photo, open_photo
 
@@ -46,7 +46,7 @@ def encode_labelme(result: "Result", image_path: str) -> bytes:
 
 
 def _parse_shape(shape: dict[str, Any]) -> Annotation:
-    points = np.array(shape["points"], dtype=float)
+    points = finite(shape["points"])
     kind = shape.get("shape_type") or "polygon"
     attributes = {"id": shape.get("group_id"), "label": shape["label"]}
     if kind == "rectangle":

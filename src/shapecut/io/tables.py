@@ -31,6 +31,7 @@ POINT_COLUMNS = (
 )
 DEGREE_COLUMNS = {"lat", "latitude"}
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+GROUPING = re.compile(r"[\s'](?=\d{3})|,(?=\d{3}\.)|\.(?=\d{3},)")  # 1 234, 1,234.5, 1.234,5
 THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -79,7 +80,7 @@ class Table:
         reader = _reader(lines[start:], self._delimiter)
         for raw in reader:
             cells = [cell.strip() for cell in raw]
-            if not any(cells) or cells == header or (cells[0][:1] == "#" and not any(cells[1:])):
+            if not any(cells) or cells == header or _is_remark(cells):
                 continue
             if any(cells[len(header) :]):
                 raise ValueError(
@@ -145,6 +146,12 @@ def _reader(lines: Iterable[str], delimiter: str) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
+def _is_remark(cells: list[str]) -> bool:
+    """Whether a row is a comment or a spreadsheet's totals."""
+    is_comment = cells[0].startswith("#") and not any(cells[1:])
+    return is_comment or _plain(cells[0]) in ("total", "totals", "grandtotal", "sum")
+
+
 def _plain(heading: str) -> str:
     """A heading without case, punctuation or a unit in brackets."""
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", heading.casefold())
@@ -169,8 +176,9 @@ def _number(cell: str, decimal_marks: set[str], where: str) -> float:
             f"{where}: {cell} could be a decimal or thousands; save numbers with a decimal point "
             "and no thousands separator, in a comma-separated file"
         )
+    digits = GROUPING.sub("", cell)
     try:
-        number = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        number = float(digits.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         number = math.nan
     if not math.isfinite(number):

@@ -197,4 +197,4 @@ def _outlines(marks: list[Annotation]) -> list[Annotation]:
 
 
 def _category(mark: Annotation) -> str:
-    return str(mark.attributes.get("label", "object"))
+    return str(mark.attributes.get("label", "object")).strip()

@@ -156,7 +156,7 @@ class _Run:
                     self.check(output)
                     orders.append(order)
             except (ValueError, OSError) as error:
-                self.records[name] = Record(name, error=one_line(error))
+                self._fail(name, error)
         return orders
 
     def finish(self, order: Order, outcome: tuple[str, Product] | Exception) -> None:
@@ -166,7 +166,11 @@ class _Run:
                 raise outcome
             self.records[order.name] = self._write(order.name, *outcome)
         except Exception as error:
-            self.records[order.name] = Record(order.name, error=one_line(error))
+            self._fail(order.name, error)
+
+    def _fail(self, name: str, error: Exception) -> None:
+        cause = one_line(error).removeprefix(f"cannot read {self.images[name]}: ")
+        self.records[name] = Record(name, error=cause)
 
     def _is_done(self, order: Order) -> bool:
         record = self.journal.records.get(order.name)
