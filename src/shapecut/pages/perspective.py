@@ -14,7 +14,7 @@ ASPECT_TOLERANCE = 0.03
 def homography(corners: np.ndarray) -> np.ndarray:
     """The matrix that takes the unit square's corners, clockwise from the origin, to `corners`."""
     first, second, third, fourth = np.column_stack([corners, np.ones(4)])
-    a, b, c = np.linalg.solve(np.column_stack([second, fourth, -third]), first)
+    a, b, _ = np.linalg.solve(np.column_stack([second, fourth, -third]), first)
     return np.column_stack([a * second - first, b * fourth - first, first])
 
 

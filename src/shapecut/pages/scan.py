@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import shapely
 from numpy.typing import ArrayLike
 
 from ..image.picture import ChannelAxis, Picture, as_picture
@@ -12,6 +11,7 @@ from ..result import Segment
 from ..search.candidate import SURE_SCORE, Limits
 from ..search.figure import Figure
 from ..search.find import check_count
+from ..search.rings import steps_of
 from ..search.scales import search
 from .perspective import flatten, true_aspect
 
@@ -105,11 +105,11 @@ def _separate(figures: list[Figure]) -> list[Figure]:
 
 
 def _page(picture: Picture, figure: Figure, focal_length: float | None) -> Page | None:
-    corners = figure.fitted_corners(picture)
-    steps = (np.roll(corners, -1, axis=0) - corners) @ [1, 1j]
+    (corners,) = figure.fit(picture, [figure.corners])
+    steps = steps_of(corners)
     headings = steps / abs(steps)
     corners = np.roll(corners, -int((headings - np.roll(headings, 2)).real.argmax()), axis=0)
-    if (segment := figure.segment(shapely.Polygon(corners), picture)) is None:
+    if (segment := figure.segment(picture, [corners])) is None:
         return None
     aspect, certainty = true_aspect(corners, picture.shape, focal_length)
     segment = replace(segment, confidence=segment.confidence * min(certainty, 1.0))

@@ -1,10 +1,10 @@
-"""Four straight sides moved onto the full-resolution edges, to a fraction of a pixel."""
+"""Straight sides moved onto the full-resolution edges, to a fraction of a pixel."""
 
 import numpy as np
 
 from ..image.filters import blur
 from ..image.picture import Picture
-from .cues import frame_angle
+from .rings import crossings, frame_angle, steps_of
 
 PIECES = 12  # Each side is located in this many places, so that a thumb or a tear spoils few.
 MOST_LINES = 16  # Rows or columns of pixels averaged for each piece.
@@ -12,39 +12,43 @@ END_GAP = 0.04  # The share of a side left out at each end, where corners are ro
 LEAST_REACH = 2  # Pixels searched either way, even when a side is known better than that.
 STEPS = 8  # Trial positions for either end of a side, each way; the blur is one step wide.
 MISSING = 0.25  # A side this much weaker than the strongest, at the border, is the border.
-SQUARE = 1.5  # Corners within this many pixels of a rectangle's are taken to be one.
+SQUARE = 1.2  # A side is square if making it so moves its ends by no more pixels than this.
 
 
-def fit_corners(picture: Picture, corners: np.ndarray, reach: float) -> np.ndarray:
-    """Move the sides of a (4, 2) clockwise quadrilateral onto edges within `reach` pixels."""
-    near = reach
-    for distance in (reach, reach / 4):
-        starts, ends, strengths = _fit_sides(picture, corners, max(round(distance), LEAST_REACH))
+def fit_ring(picture: Picture, ring: np.ndarray, reach: float) -> np.ndarray:
+    """Move each side of a ring of (x, y) corners onto the best edge within `reach` pixels."""
+    for distance in sorted({max(round(reach / finer), LEAST_REACH) for finer in (1, 4)})[::-1]:
+        starts, ends, strengths = _fit_sides(picture, ring, distance)
         for side in np.flatnonzero(strengths < MISSING * strengths.max()):
-            _onto_border(starts[side], ends[side], picture.shape[::-1], near)
-        moved = _crossings(starts @ [1, 1j], (ends - starts) @ [1, 1j])
-        if np.abs(moved - corners).max() <= 4 * max(reach, LEAST_REACH):  # Not so if sides fold.
-            corners = moved
-    return corners
+            _onto_border(starts[side], ends[side], picture.shape[::-1], reach)
+        moved = crossings(starts @ [1, 1j], (ends - starts) @ [1, 1j])
+        if (steps_of(moved) / steps_of(ring)).real.min() > 0.25:  # No side has folded over.
+            ring = moved
+    return ring
 
 
-def squared(corners: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:
-    """The nearest true rectangle on the ground, or `corners` if they are clearly not one."""
+def squared(rings: list[np.ndarray], spacing: tuple[float, ...]) -> list[np.ndarray]:
+    """Turn the sides that are nearly square on the ground until they are exactly so."""
     pixel = np.array(spacing[::-1])
-    points = corners * pixel @ [1, 1j]
-    steps = np.roll(points, -1) - points
-    axis = np.exp(1j * frame_angle(steps))
-    quarter_turns = np.round(np.angle(steps[0] / axis) / (np.pi / 2)) + np.arange(4)
-    rectangle = _crossings(points + steps / 2, axis * 1j**quarter_turns) / pixel
-    return rectangle if np.linalg.norm(rectangle - corners, axis=1).max() <= SQUARE else corners
+    steps = [steps_of(ring * pixel) for ring in rings]
+    every = np.concatenate(steps)
+    slack = SQUARE * min(spacing)
+    # Long sides know their direction far better than short ones, and slanted ones have no say.
+    square = np.isfinite(_turns(every, frame_angle(every), slack))
+    if square.sum() < 4:  # Such as a page in perspective.
+        return rings
+    angle = frame_angle(every[square] * np.abs(every[square]) ** 2)
+    turned = [side * np.exp(1j * np.nan_to_num(_turns(side, angle, slack))) for side in steps]
+    return [
+        crossings(ring * pixel @ [1, 1j] + (old - new) / 2, new) / pixel
+        for ring, old, new in zip(rings, steps, turned, strict=True)
+    ]
 
 
-def _crossings(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """Where each of four complex lines meets the one before, as (4, 2)."""
-    before, sines = np.roll(directions, 1), (np.roll(directions, 1).conj() * directions).imag
-    along = (before.conj() * (np.roll(points, 1) - points)).imag / np.maximum(sines, 1e-9)
-    crossings = points + along * directions
-    return np.column_stack([crossings.real, crossings.imag])
+def _turns(steps: np.ndarray, angle: np.ndarray, slack: float) -> np.ndarray:
+    """The turn that squares each step, or NaN if that moves its ends by more than `slack`."""
+    turns = (angle - np.angle(steps) + np.pi / 4) % (np.pi / 2) - np.pi / 4
+    return np.where(np.abs(turns * steps) / 2 <= slack, turns, np.nan)
 
 
 def _onto_border(start: np.ndarray, end: np.ndarray, size: tuple[int, ...], near: float) -> None:
@@ -63,8 +67,8 @@ def _fit_sides(picture: Picture, corners: np.ndarray, reach: int) -> tuple[np.nd
     profiles = np.linalg.norm(blur(profiles, (0, 0, 0.8 * step, 0)), axis=3)
     offsets, heights = _peaks(profiles, _best_lines(profiles, places, step), 2 * step)
     first, last = _robust_lines(places, offsets, heights, step).T
-    starts[range(4), across] += first
-    ends[range(4), across] += last
+    starts[range(len(starts)), across] += first
+    ends[range(len(starts)), across] += last
     return starts, ends, np.median(heights, axis=1)
 
 
@@ -74,14 +78,14 @@ def _profiles(
     """Where each piece lies along its side, from 0 to 1, and its signed steps across the side.
 
     Pixels are read along whole rows or columns, so nothing is interpolated before differencing.
-    The steps are (4, PIECES, 2 reach + 1, channels).
+    The steps are (sides, PIECES, 2 reach + 1, channels).
     """
     (u0, u1), (v0, v1) = (
-        np.array([starts, ends])[:, range(4), at, None] for at in (1 - across, across)
+        np.array([starts, ends])[:, range(len(starts)), at, None] for at in (1 - across, across)
     )
     count = PIECES * int(np.clip(np.abs(u1 - u0).max() / PIECES, 1, MOST_LINES))
     lines = np.floor(u0 + (u1 - u0) * np.linspace(END_GAP, 1 - END_GAP, count))
-    places = (lines + 0.5 - u0) / (u1 - u0)
+    places = ((lines + 0.5 - u0) / (u1 - u0)).clip(0, 1)
     whole, fraction = np.divmod(v0 + (v1 - v0) * places, 1)
     depths = whole[..., None] + np.arange(-reach - 1, reach + 2)
     level = (across == 1)[:, None, None]
@@ -93,8 +97,8 @@ def _profiles(
     steps = np.diff(pixels, axis=2)
     steps[np.isnan(steps)] = 0
     steps = steps[:, :, :-1] + fraction[..., None, None].astype(np.float32) * np.diff(steps, axis=2)
-    pieces = steps.reshape(4, PIECES, -1, *steps.shape[2:])
-    return places.reshape(4, PIECES, -1).mean(axis=2), pieces.mean(axis=2)
+    pieces = steps.reshape(len(starts), PIECES, -1, *steps.shape[2:])
+    return places.reshape(len(starts), PIECES, -1).mean(axis=2), pieces.mean(axis=2)
 
 
 def _best_lines(profiles: np.ndarray, places: np.ndarray, step: int) -> np.ndarray:
@@ -102,11 +106,11 @@ def _best_lines(profiles: np.ndarray, places: np.ndarray, step: int) -> np.ndarr
     reach = profiles.shape[2] // 2
     trials = np.arange(-(reach // step), reach // step + 1) * step
     first, last = np.repeat(trials, len(trials)), np.tile(trials, len(trials))
-    lines = np.rint(reach + first + places.clip(0, 1)[..., None] * (last - first)).astype(int)
+    lines = np.rint(reach + first + places[..., None] * (last - first)).astype(int)
     totals = np.take_along_axis(np.sqrt(profiles), lines, axis=2).sum(axis=1)
     # An edge of equal strength nearer the start wins, as does the start where there is no edge.
     totals = (totals + 1e-6) * (1 - 0.1 * (np.abs(first) + np.abs(last)) / (2 * reach))
-    return lines[range(4), :, totals.argmax(axis=1)]
+    return lines[range(len(lines)), :, totals.argmax(axis=1)]
 
 
 def _peaks(profiles: np.ndarray, near: np.ndarray, within: int) -> tuple[np.ndarray, np.ndarray]:

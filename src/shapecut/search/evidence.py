@@ -10,10 +10,10 @@ from ..image.picture import Patch
 
 DIRECTIONS = 16  # Edge directions over half a turn; finer than the filters below can tell apart.
 REACH = 3  # Signed differences are averaged this far each way along an edge, so texture cancels.
-FAINT = 0.02  # The step per pixel, in a range of 1, at which an edge on flat ground half counts.
-CLUTTER = 2.0  # How far an edge must stand above the other edges round it.
+FAINT = 0.025  # The step per pixel, in a range of 1, at which an edge on flat ground half counts.
+CLUTTER = 4.0  # How far an edge must stand above the other edges round it.
 CLUTTER_WIDTH = 2.5  # How far "round it" reaches, in pixels.
-CHROMA = 2.0  # Light and shadow change brightness far more than hue, so hue counts double.
+CHROMA = 3.0  # Light and shadow change brightness far more than hue, so hue counts for more.
 DARK = 0.1  # Added before the square root that lifts shadows, so that their noise stays small.
 UNKNOWN = 0.3  # The support granted where nothing can be seen. Stored negated, to tell it apart.
 LEVELS = 6  # Histogram bins along each colour axis.

@@ -1,7 +1,7 @@
 """A candidate in a 2-D picture, and its way to a finished `Segment`."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import shapely
@@ -13,8 +13,8 @@ from ..image.picture import Picture
 from ..image.polygons import rasterise
 from ..result import Segment
 from .candidate import confidence
-from .corners import fit_corners, squared
-from .cues import frame_angle
+from .corners import fit_ring, squared
+from .rings import frame_angle, l2_over_l1, onto_grid, rings_of, steps_of
 
 REACH = 1.5  # Working pixels by which a side found at the working size may be wrong.
 COVERED = 0.8  # A notch is another object lying on top if that fills this much of it
@@ -51,30 +51,28 @@ class Figure:
 
     def cover(self, frame: Frame) -> np.ndarray:
         wider = self._filled.buffer(REACH * frame.steps.max(), join_style="mitre")
-        on_grid = shapely.transform(
-            wider, lambda xy: frame.to_grid(xy[:, ::-1] - 0.5)[:, ::-1] + 0.5
-        )
+        on_grid = shapely.transform(wider, partial(onto_grid, frame))
         return rasterise(on_grid, windows.whole(frame.shape))
 
-    def fitted_corners(self, picture: Picture) -> np.ndarray:
-        """The quadrilateral on the full-resolution edges, whether or not they are in view."""
-        return squared(fit_corners(picture, self.corners, REACH * self.cell), picture.spacing)
+    def fit(self, picture: Picture, rings: list[np.ndarray]) -> list[np.ndarray]:
+        """Move rings onto the full-resolution edges; their corners need not be in view."""
+        return squared(
+            [fit_ring(picture, ring, REACH * self.cell) for ring in rings], picture.spacing
+        )
 
     def finish(self, picture: Picture, neighbours: list["Figure"]) -> Segment | None:
-        if self.notched and not any(map(self._lies_under, neighbours)):
-            return self.segment(self.notched, picture)
-        return self.segment(shapely.Polygon(self.fitted_corners(picture)), picture)
+        whole = not self.notched or any(map(self._lies_under, neighbours))
+        rings = [self.corners] if whole else rings_of(self.notched)
+        return self.segment(picture, self.fit(picture, rings))
 
-    def segment(self, polygon: shapely.Polygon, picture: Picture) -> Segment | None:
-        """Describe the part of `polygon` that is in the picture, if any is."""
-        visible = self._visible(polygon)
+    def segment(self, picture: Picture, rings: list[np.ndarray]) -> Segment | None:
+        """Describe the part of a shell with holes that is in the picture, if any is."""
+        visible = self._visible(shapely.Polygon(rings[0], rings[1:]))
         if visible.area < 1:
             return None
         window = self._window_of(visible)
-        corners = shapely.get_coordinates(shapely.remove_repeated_points(polygon.exterior))
-        steps = np.diff(corners * picture.spacing[::-1], axis=0) @ [1, 1j]
-        angle = float(frame_angle(steps))
-        upright = steps * np.exp(-1j * angle)
+        steps = np.concatenate([steps_of(ring * picture.spacing[::-1]) for ring in rings])
+        angle = frame_angle(steps)
         return Segment(
             confidence=confidence(self.score),
             window=window,
@@ -82,7 +80,7 @@ class Figure:
             image_shape=self.image_shape,
             fitted=visible,
             angle=(45 - np.degrees(angle).item()) % 90 - 45,
-            rectilinearity=min(float(abs(steps).sum() / abs(upright.view(float)).sum()), 1.0),
+            rectilinearity=min(float(l2_over_l1(steps, angle)), 1.0),
         )
 
     def _lies_under(self, other: "Figure") -> bool:
@@ -93,8 +91,12 @@ class Figure:
         return hidden > COVERED * notch.area and (other._filled - whole).area > BEYOND * other.area
 
     def _visible(self, polygon: shapely.Polygon) -> shapely.Polygon:
+        x0, y0, x1, y1 = polygon.bounds
+        height, width = self.image_shape
+        if min(x0, y0, width - x1, height - y1) >= 0 and polygon.is_valid:
+            return polygon
         valid = shapely.make_valid(polygon, method="structure", keep_collapsed=False)
-        parts = shapely.get_parts(valid & shapely.box(0, 0, *self.image_shape[::-1]))
+        parts = shapely.get_parts(valid & shapely.box(0, 0, width, height))
         largest = max(parts, key=shapely.area, default=None)
         return largest if isinstance(largest, shapely.Polygon) else shapely.Polygon()
 

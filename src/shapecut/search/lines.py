@@ -7,7 +7,7 @@ import numpy as np
 
 from .._jit import kernel
 
-SAMPLES = 24  # Points read along a side while searching; each already averages its neighbours.
+SAMPLES = 16  # Points read along a side while searching; each already averages its neighbours.
 INWARD, OUTWARD = 0.35, 0.5  # How far a side may move, as shares of the shape's depth.
 LEAST_TRAVEL = 6  # And in pixels, since a small proposal is wrong by more of its size.
 MAX_SLOPE = 0.3  # How far a side may turn: about 17 degrees.

@@ -9,19 +9,27 @@ from ..grid.graph import GridGraph
 from ..image import windows
 from ..image.colour import Histograms
 from ..image.frame import Frame
+from ..image.picture import Picture
 from ..image.polygons import rasterise, trace
 from ..opposing.turn import turned_axes
-from .cues import frame_angle
+from ..rectilinear.walls import straighten
+from .corners import fit_ring, squared
 from .evidence import Evidence
+from .rings import frame_angle, off_grid, onto_grid, rings_of, steps_of
 
 CELLS = 56  # The longest side of the cut's grid, unless working pixels are coarser.
-MARGIN = 0.2  # Room round the quadrilateral and its proposal, as a share of their extent.
+# Room round the quadrilateral and its proposal, as a share of their extent. The second is for a
+# cut that fills the first, such as the stem of a T.
+MARGINS = (0.2, 0.8)
 COLOUR_GAIN = 0.15  # Per cell, against 1 for a cut through flat ground.
 COLOUR_LIMIT = 2.5  # On the log-ratio: one odd colour should not outvote the walls.
 OUTSIDE_GAIN = -0.08  # Growing beyond both the quadrilateral and its proposal needs a reason.
 ROUNDS = 2
-UNCHANGED = 0.9  # A cut with this IoU to the quadrilateral has nothing to add.
-MOST_CORNERS = 24
+UNCHANGED = 0.93  # A cut with this IoU to the quadrilateral has nothing to add.
+WALL_COST = 0.3  # The squared error that a wall must save, per cell of the outline's size.
+SLANT_FACTOR = 6.0  # A slanted wall must save this much more.
+LEAST_HOLE = 0.02  # Of the area.
+MOST_CORNERS = 20
 
 
 def cut_outline(
@@ -33,37 +41,54 @@ def cut_outline(
     Returns the outline and the rectangle round it, or None if the cut only repeats `quad`.
     """
     coarse = np.divide(evidence.valid.shape, proposal.shape)
-    frame = _frame(quad, np.concatenate([quad[:, ::-1], (np.argwhere(proposal) + 0.5) * coarse]))
-    corners = frame.to_grid(quad[:, ::-1] - 0.5)[:, ::-1] + 0.5
-    boxed = rasterise(shapely.Polygon(corners), windows.whole(frame.shape))
-    on_proposal = Frame(
-        (frame.origin + 0.5) / coarse - 0.5, frame.matrix / coarse[:, None], frame.shape
-    )
-    proposed = on_proposal.interpolate(proposal[None])[0] > 0.5
-    mask = _cut(frame.interpolate(evidence.colours), boxed & proposed, boxed | proposed)
+    points = np.concatenate([quad[:, ::-1], (np.argwhere(proposal) + 0.5) * coarse])
+    for margin in MARGINS:
+        frame = _frame(quad, points, margin)
+        boxed = rasterise(shapely.Polygon(onto_grid(frame, quad)), windows.whole(frame.shape))
+        origin, steps = (frame.origin + 0.5) / coarse - 0.5, frame.matrix / coarse[:, None]
+        proposed = Frame(origin, steps, frame.shape).interpolate(proposal[None])[0] > 0.5
+        mask = _cut(frame.interpolate(evidence.colours), boxed & proposed, boxed | proposed)
+        if mask.sum() == mask[2:-2, 2:-2].sum():
+            break
     if not mask.any() or (mask & boxed).sum() > UNCHANGED * (mask | boxed).sum():
         return None
-    polygon = _simplified(mask)
-    if not 4 < shapely.get_num_coordinates(polygon) - 1 <= MOST_CORNERS:
+    if (polygon := _simplified(mask)) is None:
         return None
-
-    def to_working(xy: np.ndarray) -> np.ndarray:
-        return frame.to_image(xy[:, ::-1] - 0.5)[:, ::-1] + 0.5
-
+    # Rivals were fitted to the working pixels, so the cut's coarser walls must be too.
+    picture = Picture(np.moveaxis(evidence.colours, 0, -1), (1.0, 1.0), 3)
+    rings = [fit_ring(picture, off_grid(frame, ring), 2) for ring in rings_of(polygon)]
+    shell, *holes = squared(rings, picture.spacing)
+    if not (fitted := shapely.Polygon(shell, holes)).is_valid:
+        return None
     x0, y0, x1, y1 = polygon.bounds
-    hull = to_working(np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]))
-    return shapely.orient_polygons(shapely.transform(polygon, to_working)), hull
+    hull = off_grid(frame, np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]))
+    return shapely.orient_polygons(fitted), hull
 
 
-def _simplified(mask: np.ndarray) -> shapely.Polygon:
-    return max(shapely.get_parts(trace(mask)), key=shapely.area).simplify(1.5)
+def _simplified(mask: np.ndarray) -> shapely.Polygon | None:
+    """The largest piece of `mask` as a few walls, unless that takes too many."""
+    piece = max(shapely.get_parts(trace(mask)), key=shapely.area)
+    weight = np.ones(mask.shape, np.float32)
+    cost = WALL_COST * np.sqrt(piece.area)
+    rings = [
+        straighten(shapely.get_coordinates(ring)[:-1], weight, cost, SLANT_FACTOR * cost)
+        for ring in shapely.get_rings(piece)
+        if shapely.Polygon(ring).area >= LEAST_HOLE * piece.area
+    ]
+    if not rings[0] or sum(map(len, rings)) > MOST_CORNERS:
+        return None
+    shell, *holes = (
+        [(wall.start.real, wall.start.imag) for wall in ring] for ring in rings if ring
+    )
+    polygon = shapely.remove_repeated_points(shapely.Polygon(shell, holes), 1e-3)
+    return polygon if polygon.is_valid else None
 
 
-def _frame(quad: np.ndarray, points: np.ndarray) -> Frame:
-    axes = turned_axes(-np.degrees(frame_angle((np.roll(quad, -1, axis=0) - quad) @ [1, 1j])))
+def _frame(quad: np.ndarray, points: np.ndarray, margin: float) -> Frame:
+    axes = turned_axes(-np.degrees(frame_angle(steps_of(quad))))
     along = (points - 0.5) @ axes
     low, high = along.min(axis=0), along.max(axis=0)
-    extent = high - low + 2 * MARGIN * (high - low).mean() + 4
+    extent = high - low + 2 * margin * (high - low).mean() + 4
     cell = max(extent.max() / CELLS, 1)
     return Frame.around(axes @ (low + high) / 2, axes * cell, np.ceil(extent / cell))
 

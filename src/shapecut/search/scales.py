@@ -19,6 +19,7 @@ SHRINK = 2.5  # From one scale's windows to the next.
 STRIDE = 0.65  # Of a window, so that an object too small for the scale above fits in one of them.
 SMALLEST_SHARE = {2: 1 / 12, 3: 1 / 5}  # Of a window's side: the least that it reliably finds.
 LEVEL_COST = 1.0  # Each finer scale has many more chances of a look-alike.
+PATIENCE = 2.0  # With each scale searched in vain, this much less is enough to stop at.
 COVERED = 0.6  # A window this much taken up by objects already found is not searched.
 RIVALS = 0.6  # Two candidates are one object if they share this much of the smaller,
 NESTED = 0.05  # unless it is sure and under this share of the larger.
@@ -40,7 +41,7 @@ def search(picture: Picture, wanted: int, limits: Limits, *, finest: float) -> l
             sure = [candidate for candidate in pool if candidate.score > SURE_SCORE]
             if len(sure) <= before:
                 break
-        if len(sure) >= wanted:
+        if sum(one.score > SURE_SCORE - PATIENCE * level for one in pool) >= wanted:
             break
     return pool
 

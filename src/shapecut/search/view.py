@@ -1,5 +1,8 @@
 """One window of a 2-D picture, searched at a fixed working size."""
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 import shapely
 
@@ -13,20 +16,39 @@ from .evidence import Evidence
 from .figure import Figure
 from .lines import KEPT, fit_quadrilaterals
 from .notches import cut_outline
-from .proposals import propose
+from .rings import off_grid, quad_areas, rings_of
+from .starts import proposed_rectangles
 
 SIDE = 144  # Of the working image. A banknote's margin is then still two pixels wide.
 MOST_ZOOM = 2.0  # A small image is enlarged, but by no more than this.
-COARSE = 56  # The side of the grid on which eigenvectors are found.
-LEAST_SIDE = 8  # Coarse cells; a thinner grid holds no object.
-TURNED = 8  # The best proposals also start at 45 degrees, as a patterned ground misleads.
+PLAIN = 0.2  # With no edge support above this, a window is not worth searching.
 SKEW_COST = 3.0
-REFITTED = 4  # The best quadrilaterals start a second fit, which lets them grow or lean further.
-CUT = 2  # And this many are cut, for one object wanted.
-MOST_CUT = 6
+HOPE = 6.0  # The most that refining adds to a score; candidates further behind are left alone.
+REFITTED = 6  # The best quadrilaterals start a second fit, which lets them grow or lean further.
+CUT = (2, 6)  # The fewest and the most that are then cut, by the number of objects wanted.
+SEPARATE = 0.85  # No cut is needed where the colours inside and around differ this much.
 RETURNED = 16
 DISTINCT = 0.7  # Quadrilaterals whose bounds have a greater IoU are rivals for one object.
-PLAIN = 0.2  # With no edge support above this, a window is not worth searching.
+CLEARANCE = 2  # Pixels to keep from a side of the window that is not the picture's border.
+
+
+class Fits(NamedTuple):
+    """Quadrilaterals, the index of the proposal behind each, and their cues."""
+
+    quads: np.ndarray
+    parents: np.ndarray
+    cues: np.ndarray
+
+    def best(self, count: int) -> "Fits":
+        """Up to `count` of the best that have hope and are not near copies of better ones."""
+        low, high = self.quads.min(axis=1), self.quads.max(axis=1)
+        sizes, left = (high - low).prod(axis=1), cues.weigh(self.cues)
+        picks: list[int] = []
+        while len(picks) < count and left.max(initial=-np.inf) > LEAST_SCORE - HOPE:
+            picks.append(at := int(left.argmax()))
+            shared = np.maximum(np.minimum(high, high[at]) - np.maximum(low, low[at]), 0).prod(1)
+            left[shared >= DISTINCT * (sizes + sizes[at] - shared)] = -np.inf
+        return Fits(*(field[picks] for field in self))
 
 
 class View:
@@ -42,117 +64,52 @@ class View:
         shape = np.maximum(np.rint(lengths / cell), 1)
         centre = windows.starts(window) + (sizes - 1) / 2
         self.frame = Frame.around(centre, np.diag(sizes / shape), shape)
-        self._cell = (sizes / shape)[::-1]
-        self._coarse = Frame.over(windows.whole(self.frame.shape), cells=COARSE**2)
         self._evidence = Evidence.of(picture.sample(self.frame))
 
     def candidates(self, taken: np.ndarray, limits: Limits, wanted: int) -> list[Figure]:
         """The best distinct outlines, looking away from the cells already `taken`."""
-        evidence = self._evidence
-        if min(self._coarse.shape) < LEAST_SIDE or evidence.support.max() < PLAIN:
+        if self._evidence.support.max() < PLAIN:
             return []
-        colours = np.array([self._coarse.take(plane) for plane in _despeckled(evidence.colours)])
-        masks = propose(colours, self._coarse.take(evidence.valid & ~taken) > 0.99)
-        if not len(masks):
-            return []
-        quads, parents, scores = self._fit(*self._starts(masks), limits)
-        best = _distinct(quads, scores, REFITTED)
-        again = self._fit(quads[best], parents[best], limits)
-        quads, parents, scores = map(
-            np.concatenate, zip((quads, parents, scores), again, strict=True)
-        )
-        best = _distinct(quads, scores, RETURNED)
-        figures = [self._figure(quads[at], scores[at]) for at in best if scores[at] > LEAST_SCORE]
-        for at in best[: min(CUT + wanted - 1, MOST_CUT)]:
-            figures += self._cut(quads[at], masks[parents[at]], limits)
+        masks, starts, parents = proposed_rectangles(self._evidence, taken)
+        first = self._fit(starts, parents, limits)
+        second = self._fit(*first.best(REFITTED)[:2], limits)
+        best = Fits(*map(np.concatenate, zip(first, second, strict=True))).best(RETURNED)
+        scores = cues.weigh(best.cues)
+        figures = [self._figure(*pair) for pair in zip(scores, best.quads, strict=True)]
+        count = min(np.clip(wanted + 1, *CUT), len(scores))
+        for at in range(count):
+            hopeful = wanted > 1 or scores[at] > scores[0] - HOPE
+            if hopeful and best.cues[at, cues.SEPARATION] < SEPARATE:
+                figures += self._cut(best.quads[at], masks[best.parents[at]], limits)
         return figures
 
-    def _starts(self, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A rectangle for each mask, at the angle of the edges round it, and the mask's index."""
-        alignment = self._evidence.alignment()
-        field = self._coarse.take(alignment.real) + 1j * self._coarse.take(alignment.imag)
-        rims = np.zeros_like(masks)
-        rims[:, 1:-1] = masks[:, 2:] != masks[:, :-2]
-        rims[:, :, 1:-1] |= masks[:, :, 2:] != masks[:, :, :-2]
-        angles = np.angle(rims.reshape(len(masks), -1) @ field.ravel()) / 4
-        parents = np.concatenate([np.arange(len(masks)), np.arange(len(masks))[:TURNED]])
-        axes = np.exp(1j * np.concatenate([angles, angles[:TURNED] + np.pi / 4]))
-        points = (self._coarse.to_image(np.argwhere(np.ones_like(masks[0]))) + 0.5) @ [1j, 1]
-        powers = np.array(
-            [points.real, points.imag, (points**2).real, (points**2).imag, abs(points) ** 2]
-        )
-        flat = masks.reshape(len(masks), -1)
-        x, y, real, imaginary, total = (powers @ flat.T / flat.sum(axis=1))[:, parents]
-        centres = x + 1j * y
-        spread, stretch = (
-            total - abs(centres) ** 2,
-            ((real + 1j * imaginary - centres**2) / axes**2).real,
-        )
-        # A rectangle of half-width w has variance w**2 / 3.
-        width, height = (np.sqrt(np.maximum(1.5 * (spread + s * stretch), 0)) + 1 for s in (1, -1))
-        corners = np.outer(width, [-1, 1, 1, -1]) + 1j * np.outer(height, [-1, -1, 1, 1])
-        corners = centres[:, None] + axes[:, None] * corners
-        return np.stack([corners.real, corners.imag], axis=2), parents
-
-    def _fit(
-        self, starts: np.ndarray, parents: np.ndarray, limits: Limits
-    ) -> tuple[np.ndarray, ...]:
+    def _fit(self, starts: np.ndarray, parents: np.ndarray, limits: Limits) -> Fits:
         quads = fit_quadrilaterals(self._evidence.support, starts, SKEW_COST).reshape(-1, 4, 2)
-        kept = self._whole(quads) & limits.admit(cues.areas(quads) * self._cell.prod())
-        quads = quads[kept]
-        return (
-            quads,
-            np.repeat(parents, KEPT)[kept],
-            cues.score(self._evidence, quads, cues.sides_of(quads)),
-        )
-
-    def _whole(self, quads: np.ndarray) -> np.ndarray:
-        """Which are not cut off by the window, where a neighbouring window sees more of them."""
-        low = np.where(windows.starts(self._window) > 0, 2, -np.inf)
-        high = (
-            np.where(windows.stops(self._window) < self._picture.shape, -2, np.inf)
-            + self.frame.shape
-        )
-        return ((quads > low[::-1]) & (quads < high[::-1])).all(axis=(1, 2))
+        kept = self._admits(quads, quad_areas(quads), limits)
+        measured = cues.measure(self._evidence, quads[kept], cues.sides_of(quads[kept]))
+        return Fits(quads[kept], np.repeat(parents, KEPT)[kept], measured)
 
     def _cut(self, quad: np.ndarray, proposal: np.ndarray, limits: Limits) -> list[Figure]:
         if (cut := cut_outline(self._evidence, quad, proposal)) is None:
             return []
         polygon, hull = cut
-        if not (self._whole(hull[None])[0] and limits.admit(polygon.area * self._cell.prod())):
+        if not self._admits(hull[None], polygon.area, limits)[0]:
             return []
-        rings = [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(polygon)]
-        sides = np.concatenate([cues.sides_of(ring) for ring in rings])
-        (score,) = cues.score(self._evidence, hull[None], sides[None])
-        return [self._figure(hull, score, polygon)] if score > LEAST_SCORE else []
+        sides = np.concatenate([cues.sides_of(ring) for ring in rings_of(polygon)])
+        (score,) = cues.weigh(cues.measure(self._evidence, hull[None], sides[None]))
+        return [self._figure(score, hull, polygon)]
+
+    def _admits(self, quads: np.ndarray, areas: np.ndarray, limits: Limits) -> np.ndarray:
+        """Which are of a wanted size, and not cut off where a neighbouring window sees more."""
+        low = np.where(windows.starts(self._window) > 0, CLEARANCE, -np.inf)
+        high = np.where(windows.stops(self._window) < self._picture.shape, -CLEARANCE, np.inf)
+        whole = (quads > low[::-1]) & (quads < (high + self.frame.shape)[::-1])
+        return whole.all(axis=(1, 2)) & limits.admit(areas * self.frame.steps.prod())
 
     def _figure(
-        self, quad: np.ndarray, score: float, notched: shapely.Polygon | None = None
+        self, score: float, quad: np.ndarray, notched: shapely.Polygon | None = None
     ) -> Figure:
-        def to_image(xy: np.ndarray) -> np.ndarray:
-            return xy * self._cell + windows.starts(self._window)[::-1]
-
+        to_image = partial(off_grid, self.frame)
         notched = notched and shapely.transform(notched, to_image)
-        return Figure(float(score), to_image(quad), notched, self._cell.max(), self._picture.shape)
-
-
-def _despeckled(colours: np.ndarray) -> np.ndarray:
-    """The median of three pixels down and then across, which removes print."""
-    for _ in range(2):
-        above, here, below = colours[:, :-2], colours[:, 1:-1], colours[:, 2:]
-        colours = colours.copy()
-        colours[:, 1:-1] = here.clip(np.minimum(above, below), np.maximum(above, below))
-        colours = colours.mT
-    return colours
-
-
-def _distinct(quads: np.ndarray, scores: np.ndarray, count: int) -> list[int]:
-    """The indices of up to `count` best quadrilaterals that are not near copies of better ones."""
-    low, high = quads.min(axis=1), quads.max(axis=1)
-    sizes, left = (high - low).prod(axis=1), scores.copy()
-    best: list[int] = []
-    while len(best) < count and np.isfinite(left).any():
-        best.append(at := int(left.argmax()))
-        shared = (np.minimum(high, high[at]) - np.maximum(low, low[at])).clip(0).prod(axis=1)
-        left[shared >= DISTINCT * (sizes + sizes[at] - shared)] = -np.inf
-    return best
+        cell = float(self.frame.matrix.max())
+        return Figure(float(score), to_image(quad), notched, cell, self._picture.shape)

@@ -11,7 +11,7 @@ from ..image.filters import blur
 from ..image.frame import Frame
 from ..image.picture import Picture
 from ..result import Segment
-from .candidate import LEAST_SCORE, Limits, confidence
+from .candidate import Limits, confidence
 from .proposals import propose
 
 SIDE = 28  # Of the grid on which eigenvectors are found.
@@ -67,8 +67,6 @@ class VolumeView:
 
     def candidates(self, taken: np.ndarray, limits: Limits, wanted: int) -> list[Box]:
         """The boxes near the best proposals, looking away from the cells already `taken`."""
-        if min(self.frame.shape) < LEAST_LENGTH:
-            return []
         boxes = []
         for mask in propose(self._patch.values, self._patch.valid & ~taken)[:TRIED]:
             window = self.frame.window(self._picture.shape, windows.bounds(mask))
@@ -78,7 +76,7 @@ class VolumeView:
             sizes = windows.shape_of(window)
             if min(sizes) >= LEAST_LENGTH and limits.admit(math.prod(sizes)):
                 boxes.append(Box(_score(self._picture, window), window))
-        return [box for box in boxes if box.score > LEAST_SCORE]
+        return boxes
 
 
 def _column(picture: Picture, window: Window, axis: int, start: int, stop: int) -> np.ndarray:
