@@ -6,6 +6,7 @@ from . import samples as samples
 from . import scale as scale
 from .following import follow as follow
 from .grid.graph import GridGraph as GridGraph
+from .interactive.teacher import Teacher as Teacher
 from .io.pictures import read as read
 from .learned.prior import ShapePrior as ShapePrior
 from .pages.scan import Page as Page
@@ -14,4 +15,5 @@ from .result import Result as Result
 from .result import Segment as Segment
 from .search.find import find_rectilinear as find_rectilinear
 from .segmentation import segment as segment
+from .session import Session as Session
 from .validation import cross_validate as cross_validate

@@ -85,9 +85,7 @@ def checked_prior(prior: "PriorChoice") -> Prior:
 
         return RectilinearPrior()
     if not hasattr(prior, "outline"):
-        raise ValueError(
-            f'prior must be None, "rectilinear" or a ShapePrior (see ShapePrior.load), got {prior!r}'
-        )
+        raise ValueError(f'prior must be None, "rectilinear" or a loaded ShapePrior, got {prior!r}')
     return prior  # type: ignore[return-value]
 
 

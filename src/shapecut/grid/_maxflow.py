@@ -24,6 +24,8 @@ ROOT = 127
 ORPHAN = 126
 ORPHANS = 2  # The row of `queues` after those of the two sides.
 
+_step = kernel(inline=True, borrows=True)
+
 
 class Network(NamedTuple):
     """What lasts from one cut to the next."""
@@ -36,7 +38,11 @@ class Network(NamedTuple):
 
 
 class Forests(NamedTuple):
-    """Scratch space of one cut. Each row of `queues` is a ring from `head` to `tail`."""
+    """Scratch space of one cut. Each row of `queues` is a ring from `head` to `tail`.
+
+    `loose` lists the nodes that have lost their path to a root. `bucket` heads a linked list of
+    them for each depth; node 0 is padding, and ends a list.
+    """
 
     level: NDArray[np.int32]
     parent: NDArray[np.uint8]
@@ -45,6 +51,9 @@ class Forests(NamedTuple):
     head: NDArray[np.int64]
     tail: NDArray[np.int64]
     frontier: NDArray[np.int64]
+    loose: NDArray[np.int32]
+    bucket: NDArray[np.int32]
+    next_in_bucket: NDArray[np.int32]
 
 
 @kernel(fastmath=True)
@@ -89,12 +98,12 @@ def load_gains(
     return usable
 
 
-@kernel(inline=True, borrows=True)
+@_step
 def _arc(net: Network, node: int, way: int) -> np.uint64:
     return index(node * len(net.ways) + way)
 
 
-@kernel(inline=True, borrows=True)
+@_step
 def _outward_arc(net: Network, side: int, node: int, way: int) -> np.uint64:
     """The arc that must have room for `side`'s forest to grow from `node` along `way`."""
     if side > 0:
@@ -102,7 +111,7 @@ def _outward_arc(net: Network, side: int, node: int, way: int) -> np.uint64:
     return _arc(net, node + net.steps[index(way)], way ^ 1)
 
 
-@kernel(inline=True, borrows=True)
+@_step
 def _push(net: Network, node: int, way: int, amount: int) -> None:
     neighbour = node + net.steps[index(way)]
     net.residual[_arc(net, node, way)] -= amount
@@ -127,26 +136,26 @@ def sweep(net: Network, way: int) -> None:
         node += advance
 
 
-@kernel(inline=True, borrows=True)
+@_step
 def _row(side: int) -> int:
     return (1 - side) >> 1
 
 
-@kernel(inline=True, borrows=True)
+@_step
 def _enqueue(trees: Forests, row: int, node: int) -> None:
     tail = trees.tail[index(row)]
     trees.queues[index(row), index(tail)] = node
     trees.tail[index(row)] = tail + 1 if tail + 1 < trees.queues.shape[1] else 0
 
 
-@kernel(inline=True, borrows=True)
+@_step
 def _dequeue(trees: Forests, row: int) -> int:
     head = trees.head[index(row)]
     trees.head[index(row)] = head + 1 if head + 1 < trees.queues.shape[1] else 0
     return np.int64(trees.queues[index(row), index(head)])  # type: ignore[return-value]
 
 
-@kernel(borrows=True)
+@_step
 def _join_frontier(trees: Forests, side: int, node: int, parent: int) -> None:
     row = _row(side)
     trees.level[index(node)] = side * trees.frontier[index(row)]
@@ -156,13 +165,13 @@ def _join_frontier(trees: Forests, side: int, node: int, parent: int) -> None:
         _enqueue(trees, row, node)
 
 
-@kernel(inline=True, borrows=True)
+@_step
 def _orphan(trees: Forests, node: int) -> None:
     trees.parent[index(node)] = ORPHAN
     _enqueue(trees, ORPHANS, node)
 
 
-@kernel(borrows=True)
+@_step
 def _supply(net: Network, trees: Forests, side: int, node: int, wanted: int) -> int:
     """How much of `wanted` the root can deliver to `node`. Overdrawing it need never end."""
     while trees.parent[index(node)] != ROOT:
@@ -172,7 +181,7 @@ def _supply(net: Network, trees: Forests, side: int, node: int, wanted: int) -> 
     return min(wanted, side * net.excess[index(node)])
 
 
-@kernel(borrows=True)
+@_step
 def _drain(net: Network, trees: Forests, side: int, node: int) -> None:
     """Pass `node`'s debt (excess of the wrong sign) to its root. What sticks stays on orphans."""
     while True:
@@ -192,34 +201,77 @@ def _drain(net: Network, trees: Forests, side: int, node: int) -> None:
         node += net.steps[index(way)]
 
 
-@kernel(borrows=True)
-def _adopt(net: Network, trees: Forests, side: int, node: int) -> None:
-    """Hang an orphan on its shallowest scanned neighbour, or else take it out of the forest."""
-    depth = side * trees.level[index(node)]
-    frontier = trees.frontier[index(_row(side))]
-    best_depth, best_way = frontier, -1
+@_step
+def _find_parent(net: Network, trees: Forests, side: int, node: int, below: int) -> int:
+    """Point `node` at its shallowest possible parent of depth under `below`; give that depth."""
     for way in range(len(net.ways)):
-        other = side * trees.level[index(node + net.steps[index(way)])]
-        if 0 < other < best_depth and net.residual[_outward_arc(net, -side, node, way)] > 0:
-            best_depth, best_way = other, way
-            if other < depth:
-                break
-    if best_depth >= depth:
+        depth = side * trees.level[index(node + net.steps[index(way)])]
+        if 0 < depth < below and net.residual[_outward_arc(net, -side, node, way)] > 0:
+            below = depth
+            trees.parent[index(node)] = way
+    return below
+
+
+@_step
+def _shed(net: Network, trees: Forests, side: int) -> int:
+    """Rehang the orphans that can keep their depth, and list the rest with their subtrees."""
+    count = 0
+    while trees.head[ORPHANS] != trees.tail[ORPHANS]:
+        node = _dequeue(trees, ORPHANS)
+        depth = side * trees.level[index(node)]
+        if _find_parent(net, trees, side, node, depth) < depth:
+            if net.excess[index(node)] != 0:
+                _drain(net, trees, side, node)
+            continue
+        trees.level[index(node)] = 0
+        trees.loose[index(count)] = node
+        count += 1
         for way in range(len(net.ways)):
             child = node + net.steps[index(way)]
             if trees.parent[index(child)] == way ^ 1:
                 _orphan(trees, child)
-    if best_way < 0:
-        trees.level[index(node)] = 0
-        if net.excess[index(node)] != 0:
-            _join_frontier(trees, -side, node, ROOT)
-        return
-    trees.level[index(node)] = side * (best_depth + 1)
-    trees.parent[index(node)] = best_way
-    if best_depth + 1 == frontier:
-        _join_frontier(trees, side, node, best_way)
-    if net.excess[index(node)] != 0:
-        _drain(net, trees, side, node)
+    return count
+
+
+@_step
+def _attach(trees: Forests, side: int, node: int, depth: int, parent: int) -> None:
+    if depth == trees.frontier[index(_row(side))]:
+        _join_frontier(trees, side, node, parent)
+    else:
+        trees.level[index(node)], trees.parent[index(node)] = side * depth, parent
+        _enqueue(trees, ORPHANS, node)
+
+
+@_step
+def _regrow(net: Network, trees: Forests, side: int, count: int) -> None:
+    """Grow the forest back over the loose nodes, shallowest first, so that each moves once."""
+    frontier = trees.frontier[index(_row(side))]
+    depth, deepest = frontier, 0
+    for place in range(count):
+        node = np.int64(trees.loose[place])
+        above = _find_parent(net, trees, side, node, frontier)
+        if above < frontier:
+            trees.next_in_bucket[index(node)] = trees.bucket[index(above)]
+            trees.bucket[index(above)] = node
+            depth, deepest = min(depth, above), max(deepest, above)
+    trees.head[ORPHANS] = trees.tail[ORPHANS] = 0  # The ring now holds the nodes at `depth`.
+    while depth <= deepest or trees.head[ORPHANS] != trees.tail[ORPHANS]:
+        end = trees.tail[ORPHANS]
+        node, trees.bucket[index(depth)] = np.int64(trees.bucket[index(depth)]), 0
+        while node:
+            if trees.level[index(node)] == 0:
+                _attach(trees, side, node, depth + 1, trees.parent[index(node)])
+            node = np.int64(trees.next_in_bucket[index(node)])
+        while trees.head[ORPHANS] != end:
+            node = _dequeue(trees, ORPHANS)
+            for way in range(len(net.ways)):
+                child = node + net.steps[index(way)]
+                if (
+                    not trees.level[index(child)]
+                    and net.residual[_outward_arc(net, side, node, way)]
+                ):
+                    _attach(trees, side, child, depth + 1, way ^ 1)
+        depth += 1
 
 
 @kernel(borrows=True)
@@ -228,7 +280,14 @@ def _settle(net: Network, trees: Forests, side: int, node: int) -> None:
     trees.head[ORPHANS] = trees.tail[ORPHANS] = 0
     _drain(net, trees, side, node)
     while trees.head[ORPHANS] != trees.tail[ORPHANS]:
-        _adopt(net, trees, side, _dequeue(trees, ORPHANS))
+        count = _shed(net, trees, side)
+        _regrow(net, trees, side, count)
+        for place in range(count):
+            node = np.int64(trees.loose[place])
+            if net.excess[index(node)] != 0 and trees.level[index(node)] != 0:
+                _drain(net, trees, side, node)
+            elif net.excess[index(node)] != 0:  # Cut off with its debt: a root for the other side.
+                _join_frontier(trees, -side, node, ROOT)
 
 
 @kernel(borrows=True)
@@ -279,6 +338,7 @@ def solve(net: Network, trees: Forests) -> None:
     """Leave `level` positive on the smallest optimal set: all that excess can still reach."""
     trees.frontier[:] = 2
     _plant(net, trees)
+    side = 1
     while trees.head[0] != trees.tail[0]:
-        for side in (1, -1):
-            _grow(net, trees, side)
+        _grow(net, trees, side)
+        side = -side

@@ -182,4 +182,7 @@ def _empty_forests(size: int) -> _maxflow.Forests:
         head=np.zeros(3, np.int64),
         tail=np.zeros(3, np.int64),
         frontier=np.empty(2, np.int64),
+        loose=np.empty(size, np.int32),
+        bucket=np.zeros(size + 2, np.int32),
+        next_in_bucket=np.empty(size, np.int32),
     )
