@@ -171,6 +171,13 @@ def test_seeds_overrule_the_box_and_the_image():
     assert not mask[45, 60]
 
 
+def test_one_background_click_removes_a_look_alike():
+    image = np.zeros((40, 60))
+    image[10:30, 5:25] = image[10:30, 35:55] = 1
+    result = segment(image, (5, 0, 35, 60), seeds_at(image.shape, {(20, 45): -1}))
+    assert result.objects[0].polygon.bounds == (5, 10, 25, 30)
+
+
 def test_each_seed_value_is_an_object():
     truth = np.zeros((80, 120), int)
     truth[20:60, 15:45], truth[20:60, 45:75], truth[30:70, 75:105] = 2, 5, 9

@@ -125,11 +125,13 @@ class Result:
 
         return plot.rounds(self) if rounds else plot.result(self)
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the result in the format that the suffix of `path` names."""
+    def save(
+        self, path: str | os.PathLike[str], *, format: str | None = None, overwrite: bool = False
+    ) -> None:
+        """Write the result in the format that the suffix of `path`, or `format`, names."""
         from .io import write
 
-        write(self, path, overwrite=overwrite)
+        write(self, path, format=format, overwrite=overwrite)
 
     def _repr_png_(self) -> bytes:
         from . import plot

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..engine.boundary import sharpen
+from ..engine.loop import Run
 from ..engine.outline import Outline
 from ..engine.prompt import Guides, Prompt, Seeds
 from ..grid.neighbours import Window
@@ -27,7 +28,7 @@ GUESS_WEIGHT = 0.6  # Of a rough mask's or a probability's log-odds, beside thos
 GUESS_BLUR = 0.05  # Of the guess's size: how far a rough mask's outline is doubted.
 GROWTH_ODDS = 0.3  # A grown region is a weaker guess than one that the user brings.
 SEED_ODDS = 3.0  # A seed speaks for its surroundings as far as an edge...
-SEED_REACH = 0.1  # ...fading over this length of path.
+SEED_REACH = 0.12  # ...fading over this length of path.
 MIN_PIECE = 0.1  # Of the largest piece. Smaller ones are look-alikes in the background.
 KEPT_SCENES = 4
 
@@ -56,8 +57,7 @@ class PlainPrior:
             start = self._filled(scene, _ends(prompt.box))
         if start is None:
             return Outline.nothing(picture.ndim)
-        seeds = _hard_seeds(scene, guides)
-        run = scene.settle(*_corrected(scene, start, guides.seeds), seeds)
+        run = _corrected(scene, start, guides)
         mask = _wanted_pieces(run.mask, guides)
         window, labels = sharpen(picture, scene.frame, mask, scene.values)
         if prompt.box:
@@ -120,15 +120,19 @@ def _doubted(mask: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.maximum(soft, 0.55 * mask)
 
 
-def _corrected(scene: Scene, start: Start, seeds: NDArray[np.int32] | None) -> Start:
-    if seeds is None:
-        return start
+def _corrected(scene: Scene, start: Start, guides: Guides) -> Run:
+    """Run the loop from `start`. Near a seed, its word takes the place of colour and guess."""
+    seeds = _hard_seeds(scene, guides)
+    if guides.seeds is None:
+        return scene.settle(*start, seeds)
     near_object, near_background = (
-        np.exp(-np.minimum(scene.geodesics.distance(side) / SEED_REACH, 30))
-        for side in (seeds > 0, seeds < 0)
+        np.exp(-(np.minimum(scene.geodesics.distance(side) / SEED_REACH, 5) ** 2))
+        for side in (guides.seeds > 0, guides.seeds < 0)
     )
     pull = near_object - near_background
-    return Start(start.odds + SEED_ODDS * pull, np.where(np.abs(pull) > 0.5, pull > 0, start.mask))
+    trust = 1 - np.abs(pull)
+    mask = np.where(np.abs(pull) > 0.5, pull > 0, start.mask)
+    return scene.settle(trust * start.odds + SEED_ODDS * pull, mask, seeds, trust)
 
 
 def _hard_seeds(scene: Scene, guides: Guides) -> NDArray[np.int32]:

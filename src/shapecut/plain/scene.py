@@ -80,14 +80,18 @@ class Scene:
         return odds.clip(-ODDS_LIMIT, ODDS_LIMIT) * self.valid
 
     def settle(
-        self, odds: NDArray[np.float32], start: NDArray[np.bool_], seeds: NDArray[np.int32]
+        self,
+        odds: NDArray[np.float32],
+        start: NDArray[np.bool_],
+        seeds: NDArray[np.int32],
+        trust: NDArray[np.float32] | float = 1.0,
     ) -> Run:
-        """Run the loop on colour and the prompt's log-`odds`."""
+        """Run the loop on the prompt's log-`odds`, and on colour as far as it has `trust`."""
         weight = np.float32(ODDS_WEIGHT / self.valid.size ** (1 / self.valid.ndim))
         given = seeds < 0
 
         def gain(labels: Labels) -> NDArray[np.float32]:
-            return weight * (self.colour_odds(labels > 0, given) + odds)
+            return weight * (trust * self.colour_odds(labels > 0, given) + odds)
 
         return iterate(self.graph, gain, start, seeds=seeds, rounds=ROUNDS)
 
