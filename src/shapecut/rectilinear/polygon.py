@@ -1,6 +1,5 @@
 """From a mask in an object's own frame to a valid polygon with few vertices."""
 
-import cmath
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from ..image.filters import blur
 from ..image.picture import Picture
 from ..image.polygons import trace
 from .edges import Floats, clarity, mix
+from .geometry import areal, assembled, mapped, rectilinearity, rings_of, rotation
 from .snap import snap
 from .view import Mask, View
 from .walls import Ring, straighten, without_steps
@@ -58,61 +58,12 @@ def fit_polygon(picture: Picture, view: View, mask: Mask) -> Fit:
     return Fit(polygon, turn, rectilinearity(polygon, axes))
 
 
-def rectilinearity(polygon: shapely.Geometry, axes: NDArray[np.float64]) -> float:
-    """The l2 perimeter over the l1, along the two (x, y) unit steps that are columns of `axes`."""
-    if polygon.is_empty:
-        return 0.0
-    sides = np.concatenate([np.diff(ring, axis=0) for ring in rings_of(polygon)[0]])
-    along, across = np.abs(np.linalg.inv(axes) @ sides.T)
-    return min(float(np.hypot(along, across).sum() / (along + across).sum()), 1.0)
-
-
-def rotation(angle: float) -> NDArray[np.float64]:
-    """The matrix that turns (x, y) by `angle` radians from x towards y."""
-    turned = cmath.rect(1, angle)
-    return np.array([[turned.real, -turned.imag], [turned.imag, turned.real]])
-
-
-def mapped(geometry: shapely.Geometry, matrix: NDArray[np.float64]) -> shapely.Geometry:
-    """Apply a matrix to every (x, y) of a geometry."""
-    return shapely.transform(geometry, lambda xy: xy @ matrix.T)
-
-
-def areal(geometry: shapely.Geometry) -> shapely.Geometry:
-    """Give the valid polygon or multipolygon that a geometry encloses, without lines or points."""
-    if geometry.geom_type in ("Polygon", "MultiPolygon") and geometry.is_valid:
-        return geometry
-    parts = shapely.get_parts(shapely.get_parts(geometry))
-    polygons = parts[shapely.get_type_id(parts) == shapely.GeometryType.POLYGON]
-    whole = shapely.union_all(
-        shapely.make_valid(polygons, method="structure", keep_collapsed=False)
-    )
-    return whole if whole.area else shapely.Polygon()
-
-
-def rings_of(polygon: shapely.Geometry) -> tuple[list[NDArray[np.float64]], list[bool]]:
-    """Closed rings as (n, 2) corners, each shell before its holes, and which are holes."""
-    rings, part = shapely.get_rings(shapely.get_parts(polygon), return_index=True)
-    return [shapely.get_coordinates(ring) for ring in rings], (
-        np.diff(part, prepend=-1) == 0
-    ).tolist()
-
-
 def _walls_of(outline: NDArray[np.float64], weight: NDArray[np.float32]) -> Ring:
     # A small ring has little error to save, and would be left with no walls at all.
     for thrift in (1, 0.1, 0.001):
         if ring := straighten(outline[:-1], weight, thrift * WALL_COST, thrift * SLANTED_COST):
             break
     return ring
-
-
-def assembled(rings: list[Ring], is_hole: list[bool]) -> shapely.Geometry:
-    """Build a valid polygon from rings in the order of `rings_of`."""
-    parts: list[shapely.Geometry] = []
-    for ring, hole in zip(rings, is_hole, strict=True):
-        shape = areal(shapely.Polygon([(wall.start.real, wall.start.imag) for wall in ring]))
-        parts.append(areal(parts.pop() - shape) if hole else shape)
-    return parts[0] if len(parts) == 1 else areal(shapely.union_all(parts))
 
 
 def _outline_weight(view: View) -> Floats:

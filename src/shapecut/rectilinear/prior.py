@@ -16,6 +16,7 @@ from ..image.filters import blur
 from ..image.picture import Picture
 from ..image.polygons import rasterise
 from . import merit, search
+from .geometry import window_around
 from .polygon import fit_polygon
 from .search import Belief
 from .view import Mask, View
@@ -41,10 +42,12 @@ class RectilinearPrior:
     """Outlines an object whose walls mostly meet at right angles, at any rotation.
 
     `ground` turns a step in pixels, row first, into a step on the ground. It is needed only
-    where pixels are skewed, which the picture's spacing cannot say.
+    where pixels are skewed, which the picture's spacing cannot say. `guess` is how a rough mask or
+    a probability is weighed against the picture.
     """
 
     ground: NDArray[np.float64] | None = None
+    guess: Trust = GUESS
     one_piece: ClassVar[bool] = True
 
     def outline(self, picture: Picture, prompt: Prompt) -> Outline:
@@ -54,7 +57,7 @@ class RectilinearPrior:
         ground = np.diag(picture.spacing) if self.ground is None else self.ground
         guesses = [one for one in (prompt.mask, prompt.probability) if one]
         if any((one.over(extent) > 0.5).any() for one in guesses):
-            belief, trust = search.near_guess(picture, prompt, ground, extent, guesses), GUESS
+            belief, trust = search.near_guess(picture, prompt, ground, extent, guesses), self.guess
         else:
             find = search.in_box if prompt.box else search.at_seeds
             belief, trust = find(picture, prompt, ground, extent), VOTE
@@ -103,9 +106,7 @@ def _walled(picture: Picture, belief: Belief, mask: Mask) -> Outline:
     polygon, turn, rectilinearity = fit_polygon(picture, belief.view, mask)
     if polygon.is_empty:
         return Outline.nothing(2)
-    left, top, right, bottom = polygon.bounds
-    window = windows.between(np.floor([top, left]), np.ceil([bottom, right]))
-    prompt = belief.view.prompt
+    window, prompt = window_around(polygon), belief.view.prompt
     if prompt.box and prompt.extent:
         window = windows.overlap(window, prompt.extent)
     return Outline(

@@ -21,7 +21,7 @@ BORDER_STRENGTH = 0.3  # The image's border may hide a wall, so it counts as a f
 # An edge of the graph costs FLOOR + (1 - strength) ** SHARPNESS.
 FLOOR, SHARPNESS = 0.02, 4
 # Roofs share colours with the ground, so no colour may count as proof.
-COLOUR_SMOOTHING, COLOUR_RARITY, COLOUR_LIMIT = 1.0, 0.1, 2.0
+COLOUR_SMOOTHING, COLOUR_RARITY, COLOUR_LIMIT = 0.6, 0.03, 3.0
 SEED_REACH, SEED_GAIN = 3.0, 0.3  # A seed also speaks for the cells around it.
 
 
