@@ -1,4 +1,5 @@
 from . import classic as classic
+from . import demo as demo
 from . import io as io
 from . import metrics as metrics
 from . import plot as plot

@@ -120,7 +120,8 @@ def _rgb(picture: Picture, frame: Frame) -> NDArray[np.uint8]:
     values, valid = picture.sample(frame)
     if picture.data.dtype == np.uint8:  # Shown as it is; other types are stretched to their range.
         low, high = picture.levels
-        values = (values * (high - low) + low) / 255
+        values *= (high - low) / 255
+        values += low / 255
     shown = values[:3] if len(values) >= 3 else values[[0, 0, 0]]
     return np.moveaxis(np.rint(shown.clip(0, 1) * 255 * valid).astype(np.uint8), 0, -1)
 
@@ -134,7 +135,7 @@ def _draw(
         if not window[0].start <= plane < window[0].stop:
             return
         window, patch = window[1:], patch[plane - window[0].start]
-    width = max(round(max(frame.shape) / 400), 1)
+    width = max(round(max(frame.shape) / 300), 1)
     ends = frame.to_grid([windows.starts(window) - 1, windows.stops(window) + 1])
     area = windows.grow(windows.between(*np.maximum(ends, 0)), width + 1, frame.shape)
     local = Frame(frame.to_image(windows.starts(area)), frame.matrix, windows.shape_of(area))

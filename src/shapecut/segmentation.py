@@ -86,7 +86,7 @@ def checked_prior(prior: "PriorChoice") -> Prior:
         return RectilinearPrior()
     if not hasattr(prior, "outline"):
         raise ValueError(f'prior must be None, "rectilinear" or a loaded ShapePrior, got {prior!r}')
-    return prior  # type: ignore[return-value]
+    return prior
 
 
 def outline_all(image: Any, picture: Picture, prompts: Prompts, prior: Prior) -> Result:

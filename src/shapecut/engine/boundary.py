@@ -62,7 +62,7 @@ def sharpen(
     if frame.steps.max() < 1.01 or not all(windows.shape_of(window)):
         return Region(window, frame.lift(mask, window) > 0.5)
     # Half the vote is the mask itself, so that thin parts survive the blur.
-    vote = (blur(mask, 1.0) + mask) / 2 - np.float32(0.5)
+    vote = ((blur(mask, 1.0) + mask - 1) / 2).astype(np.float32)
     tiles = _tiles_on_band(frame, window, vote)
     centres = frame.to_grid(windows.starts(window) + (tiles.size - 1) / 2)
     by_tile = Frame(centres, np.linalg.inv(frame.matrix) * tiles.size, tuple(tiles.counts))

@@ -24,6 +24,7 @@ ROOT = 127
 ORPHAN = 126
 ORPHANS = 2  # The row of `queues` after those of the two sides.
 
+signed: Any = np.int64  # Numba's `int` would leave a byte unsigned.
 _step = kernel(inline=True, borrows=True)
 
 
@@ -78,7 +79,7 @@ def load_weights(
     for plane in range(weight.shape[0]):
         for row in range(weight.shape[1]):
             for col in range(weight.shape[2]):
-                capacity = np.int64(weight[plane, row, col] * scale + 0.5)
+                capacity = signed(weight[plane, row, col] * scale + 0.5)
                 forward[plane, row, col] = backward[plane, row, col] = capacity
 
 
@@ -92,7 +93,7 @@ def load_gains(
         usable &= gain[node] == gain[node]
     if usable:
         for node in range(gain.size):
-            quantised = np.int64(np.rint(min(max(gain[node] * scale, -limit), limit)))
+            quantised = signed(np.rint(min(max(gain[node] * scale, -limit), limit)))
             excess[node] += quantised - loaded[node]
             loaded[node] = quantised
     return usable
@@ -152,7 +153,7 @@ def _enqueue(trees: Forests, row: int, node: int) -> None:
 def _dequeue(trees: Forests, row: int) -> int:
     head = trees.head[index(row)]
     trees.head[index(row)] = head + 1 if head + 1 < trees.queues.shape[1] else 0
-    return np.int64(trees.queues[index(row), index(head)])  # type: ignore[return-value]
+    return signed(trees.queues[index(row), index(head)])
 
 
 @_step
@@ -175,7 +176,7 @@ def _orphan(trees: Forests, node: int) -> None:
 def _supply(net: Network, trees: Forests, side: int, node: int, wanted: int) -> int:
     """How much of `wanted` the root can deliver to `node`. Overdrawing it need never end."""
     while trees.parent[index(node)] != ROOT:
-        way = np.int64(trees.parent[index(node)])
+        way = signed(trees.parent[index(node)])
         wanted = min(wanted, net.residual[_outward_arc(net, -side, node, way)])
         node += net.steps[index(way)]
     return min(wanted, side * net.excess[index(node)])
@@ -185,7 +186,7 @@ def _supply(net: Network, trees: Forests, side: int, node: int, wanted: int) -> 
 def _drain(net: Network, trees: Forests, side: int, node: int) -> None:
     """Pass `node`'s debt (excess of the wrong sign) to its root. What sticks stays on orphans."""
     while True:
-        way = np.int64(trees.parent[index(node)])
+        way = signed(trees.parent[index(node)])
         debt = -side * net.excess[index(node)]
         if way == ORPHAN or debt < 0:
             return
@@ -248,7 +249,7 @@ def _regrow(net: Network, trees: Forests, side: int, count: int) -> None:
     frontier = trees.frontier[index(_row(side))]
     depth, deepest = frontier, 0
     for place in range(count):
-        node = np.int64(trees.loose[place])
+        node = signed(trees.loose[place])
         above = _find_parent(net, trees, side, node, frontier)
         if above < frontier:
             trees.next_in_bucket[index(node)] = trees.bucket[index(above)]
@@ -257,11 +258,11 @@ def _regrow(net: Network, trees: Forests, side: int, count: int) -> None:
     trees.head[ORPHANS] = trees.tail[ORPHANS] = 0  # The ring now holds the nodes at `depth`.
     while depth <= deepest or trees.head[ORPHANS] != trees.tail[ORPHANS]:
         end = trees.tail[ORPHANS]
-        node, trees.bucket[index(depth)] = np.int64(trees.bucket[index(depth)]), 0
+        node, trees.bucket[index(depth)] = signed(trees.bucket[index(depth)]), 0
         while node:
             if trees.level[index(node)] == 0:
                 _attach(trees, side, node, depth + 1, trees.parent[index(node)])
-            node = np.int64(trees.next_in_bucket[index(node)])
+            node = signed(trees.next_in_bucket[index(node)])
         while trees.head[ORPHANS] != end:
             node = _dequeue(trees, ORPHANS)
             for way in range(len(net.ways)):
@@ -283,7 +284,7 @@ def _settle(net: Network, trees: Forests, side: int, node: int) -> None:
         count = _shed(net, trees, side)
         _regrow(net, trees, side, count)
         for place in range(count):
-            node = np.int64(trees.loose[place])
+            node = signed(trees.loose[place])
             if net.excess[index(node)] != 0 and trees.level[index(node)] != 0:
                 _drain(net, trees, side, node)
             elif net.excess[index(node)] != 0:  # Cut off with its debt: a root for the other side.
@@ -325,7 +326,7 @@ def _plant(net: Network, trees: Forests) -> None:
         trees.level[node] = np.sign(net.excess[node])
         trees.parent[node] = ROOT if net.excess[node] != 0 else ORPHAN
     for node in range(net.padding, net.excess.size - net.padding):
-        side = np.int64(trees.level[index(node)])
+        side = signed(trees.level[index(node)])
         exposed = False
         for way in range(len(net.ways)):
             exposed |= side * trees.level[index(node + net.steps[index(way)])] <= 0

@@ -16,7 +16,7 @@ FAR = 1e9
 class Geodesics:
     """Distances on a grid whose edges have `lengths`, given by forward offset."""
 
-    def __init__(self, lengths: Mapping[Offset, NDArray[np.float32]]) -> None:
+    def __init__(self, lengths: Mapping[Offset, NDArray[np.floating]]) -> None:
         shape = next(iter(lengths.values())).shape
         # Sorted so that the neighbour just visited, which the next step waits for, comes last.
         offsets = sorted(lengths, reverse=True)

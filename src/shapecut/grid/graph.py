@@ -61,7 +61,7 @@ class GridGraph:
         for pair, (offset, block) in enumerate(blocks.items()):
             _maxflow.load_weights(block, self._scale, *self._residuals(pair, offset))
         self._offsets = list(blocks)
-        self._gains = np.zeros(size, dtype)
+        self._gains: NDArray[Any] = np.zeros(size, dtype)
         self._has_flow = False
         self._lock = threading.Lock()
 

@@ -21,7 +21,7 @@ class Frame:
     """A grid of `shape` whose cell `index` is centred on pixel ``origin + matrix @ index``."""
 
     origin: NDArray[np.float64]
-    matrix: NDArray[np.float64]
+    matrix: NDArray[np.floating]
     shape: tuple[int, ...]
 
     @classmethod
@@ -148,7 +148,7 @@ class Frame:
 
 def _warp(
     values: NDArray[Any],
-    matrix: NDArray[np.float64],
+    matrix: NDArray[np.floating],
     origins: NDArray[np.float64],
     shape: tuple[int, ...],
 ) -> NDArray[np.float32]:
@@ -157,7 +157,7 @@ def _warp(
     same_grid = len(origins) == 1 and values.shape[1:] == shape
     if same_grid and np.abs(matrix - np.eye(ndim)).max() + np.abs(origins).max() < 1e-9:
         return np.array(values[np.newaxis], np.float32, order="C")
-    source = np.require(values, np.float32, "CW")
+    source = np.require(values, np.float32, ("C", "W"))
     affines = np.zeros((len(origins), 3, 4))
     affines[:, -ndim:, 3 - ndim : 3], affines[:, -ndim:, 3] = matrix, origins
     targets = np.empty((len(origins), len(values), *shape), np.float32)

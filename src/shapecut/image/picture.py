@@ -106,7 +106,7 @@ class Picture:
         means, on_means = frame.reduce(self.scaled(picks), picks)
         valid = frame.covers(windows.whole(self.shape))
         if np.isnan(means.sum()):
-            known = ~np.isnan(means).any(axis=0)
+            known = ~np.isnan(means.sum(axis=0))
             means = fill_missing(means, known)
             valid &= on_means.interpolate(known[np.newaxis])[0] > 0.5
         return Patch(on_means.interpolate(means), valid)

@@ -53,7 +53,7 @@ def _middle_odds(box: NDArray[np.bool_]) -> NDArray[np.float32]:
     for along, axis in zip(np.ogrid[windows.whole(box.shape)], cells, strict=True):
         from_middle = (2 * along + 1 - axis.start - axis.stop) / (axis.stop - axis.start)
         reach += (from_middle / MIDDLE_REACH) ** 4
-    return MIDDLE_ODDS * np.maximum(1 - reach, -2)
+    return (MIDDLE_ODDS * np.maximum(1 - reach, -2)).astype(np.float32)
 
 
 def _merit(scene: Scene, box: NDArray[np.bool_], mask: NDArray[np.bool_]) -> float:

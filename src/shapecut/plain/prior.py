@@ -28,7 +28,7 @@ GUESS_WEIGHT = 0.6  # Of a rough mask's or a probability's log-odds, beside thos
 GUESS_BLUR = 0.05  # Of the guess's size: how far a rough mask's outline is doubted.
 GROWTH_ODDS = 0.3  # A grown region is a weaker guess than one that the user brings.
 SEED_ODDS = 3.0  # A seed speaks for its surroundings as far as an edge...
-SEED_REACH = 0.12  # ...fading over this length of path.
+SEED_REACH = 0.15  # ...fading over this length of path.
 MIN_PIECE = 0.1  # Of the largest piece. Smaller ones are look-alikes in the background.
 KEPT_SCENES = 4
 
