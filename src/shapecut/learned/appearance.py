@@ -25,6 +25,7 @@ class Appearance:
     bands: int
     networks: tuple[Network, ...]
     detector: Detector
+    separation: float  # How well colour alone usually tells the object from its surroundings.
 
     @property
     def judges(self) -> list[Judge]:
@@ -72,8 +73,9 @@ def learn_appearance(cases: Sequence[Case], guesses: Guesses) -> Appearance:
         one.closer(practice.box) for one, practice in zip(estimates, practices, strict=True)
     ]
     networks += _learn_rounds(FINE_ROUNDS, estimates, practices, rng)
+    separation = float(np.median([estimate.separation for estimate in estimates]))
     del estimates
-    return Appearance(bands, tuple(networks), train_detector(cases, space, rng))
+    return Appearance(bands, tuple(networks), train_detector(cases, space, rng), separation)
 
 
 def _learn_rounds(

@@ -25,9 +25,10 @@ DIRECTIONS = {
 }
 SWEEPS = {2: 360, 3: 240}  # Practice sweeps; the first of every three is at a wrong size or turn.
 WINDOWS_A_SWEEP = (3, 24)  # The best, and random others.
-OVERLAP_RANGE = (0.45, 0.85)  # Overlaps with the mean shape that the score maps to 0 and 1.
+NEAR_MISS = 0.6  # Of the usual overlap with the mean shape: windows with less should score 0.
 RIDGE = 0.05
 FOLDS = 4
+LEAST_USUAL = 0.1  # Keeps scores finite when the images say nothing of the masks.
 
 
 class Sighting(NamedTuple):
@@ -39,16 +40,22 @@ class Sighting(NamedTuple):
 
 @dataclass(frozen=True)
 class Detector:
-    """Attributes
+    """A template that scores windows by their features.
+
+    Attributes
     ----------
     template : (channels, *blocks) ndarray
-    bias : float
+        With `bias`, predicts how well the object fills a window.
+    pattern : (channels, *blocks) ndarray
+        The direction of the training objects' mean features. Clutter can excite the template,
+        but seldom resembles this as well.
     usual : float
-        The median score of training objects that the template had not seen.
+        The median rating of training objects that neither had seen.
     """
 
     template: Floats
     bias: float
+    pattern: Floats
     usual: float
 
     def sweep(
@@ -73,12 +80,22 @@ class Detector:
                 )
             ] = -1
 
-    def score(self, source: Source, box: Box) -> float:
-        window = np.array(self.template.shape[1:])
-        frame = _sampling_frame(
-            (box.low + box.high - 1) / 2, np.diag(CONTEXT * box.size / window), window + 2
+    def score(self, source: Source, points: NDArray, turn: Matrix) -> float:
+        """Rate an object that fills pixels `points` (ndim, count); 1 is usual in training."""
+        window, spacing = np.array(self.template.shape[1:]), np.array(source.spacing)
+        aligned = turn.T @ (points * spacing[:, None])
+        low, high = aligned.min(1), aligned.max(1)
+        block = turn * (CONTEXT * (high - low + spacing.min()) / window) / spacing[:, None]
+        frame = _sampling_frame(turn @ (low + high) / 2 / spacing, block, window + 2)
+        views = sliding_window_view(
+            _block_features(source, frame), window, range(1, len(window) + 1)
         )
-        return float(self._scores(_block_features(source, frame)).max()) / self.usual
+        rows = _describe(np.moveaxis(views, 0, len(window)).reshape(-1, *self.template.shape))
+        fits = rows[:, :-1] @ self.template.ravel() + self.bias
+        return (
+            float(_rating(fits, _patterns(rows, len(self.template)) @ self.pattern.ravel()).max())
+            / self.usual
+        )
 
     def _scores(self, blocks: Floats) -> Floats:
         """`_describe` times the template for every window, with no window ever copied."""
@@ -151,6 +168,17 @@ def _describe(windows: Floats) -> Floats:
     return np.column_stack([rows.reshape(len(rows), -1), np.ones(len(rows), np.float32)])
 
 
+def _patterns(rows: Floats, channels: int) -> Floats:
+    """Descriptions as unit vectors, less each channel's mean."""
+    table = rows[:, :-1].reshape(len(rows), channels, -1)
+    centred = (table - table.mean(2, keepdims=True)).reshape(len(rows), -1)
+    return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + np.float32(1e-3))
+
+
+def _rating(fit: Floats, resemblance: Floats) -> Floats:
+    return np.sqrt(fit.clip(0) * resemblance.clip(0))
+
+
 def train_detector(cases: Sequence[Case], space: ShapeSpace, rng: np.random.Generator) -> Detector:
     """Regress, from each window's features, how well the object fills it."""
     ndim = space.ndim
@@ -168,11 +196,22 @@ def train_detector(cases: Sequence[Case], space: ShapeSpace, rng: np.random.Gene
     centred = (np.arange(len(rows)) % sum(WINDOWS_A_SWEEP) == 0) & (number % 3 > 0)
     mean = masks[centred].mean(0)
     overlap = np.minimum(masks, mean).sum(1) / np.maximum(masks, mean).sum(1)
-    low, high = np.median(overlap[centred]) * np.array([0.6, 1.0])
+    low, high = np.median(overlap[centred]) * np.array([NEAR_MISS, 1.0])
     targets = np.clip((overlap - low) / (high - low), 0, 1)
-    weights, held_out = _ridge(rows, targets, number // 3 % len(cases) % FOLDS)
-    usual = float(np.median(held_out[centred]))
-    return Detector(weights[:-1].reshape(-1, *window), float(weights[-1]), usual)
+    folds = number // 3 % len(cases) % FOLDS
+    weights, fits = _ridge(rows, targets, folds)
+    template = weights[:-1].reshape(-1, *window)
+    pattern, resemblances = _mean_direction(_patterns(rows[centred], len(template)), folds[centred])
+    usual = max(float(np.median(_rating(fits[centred], resemblances))), LEAST_USUAL)
+    return Detector(template, float(weights[-1]), pattern.reshape(template.shape), usual)
+
+
+def _mean_direction(patterns: Floats, folds: NDArray) -> tuple[Floats, Floats]:
+    """The unit mean of all patterns, and each one's cosine with that of the other folds."""
+    others = (folds[:, None] != folds) | (np.ptp(folds) == 0)
+    means = np.vstack([others @ patterns, patterns.sum(0)])
+    means /= np.linalg.norm(means, axis=1, keepdims=True) + np.float32(1e-6)
+    return means[-1], np.vecdot(means[:-1], patterns)
 
 
 def _practice_sweep(

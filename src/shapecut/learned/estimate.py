@@ -27,10 +27,20 @@ class Estimate:
         Each label's probability.
     """
 
-    def __init__(self, space: ShapeSpace, source: Source, view: View, without: int | None) -> None:
+    def __init__(
+        self,
+        space: ShapeSpace,
+        source: Source,
+        view: View,
+        drawn: Box,
+        first: Floats,
+        belief: Floats,
+        without: int | None,
+    ) -> None:
         self.space, self.source, self.view, self.without = space, source, view, without
-        self.belief: Floats
+        self.drawn, self.first, self.belief = drawn, first, belief
         self._shape: Explanation | None = None
+        self._colour_odds: Floats | None = None
 
     @classmethod
     def in_box(
@@ -38,19 +48,17 @@ class Estimate:
     ) -> "Estimate":
         """Start on the coarse grid. `without` names a training shape that must not be used."""
         view = View(source, box, box, COARSE_CELLS[len(box.low)])
-        estimate = cls(guesses.space, source, view, without)
-        estimate._shape = guesses.explain(view, without)
-        estimate.belief = estimate._shape.whole
+        guess = guesses.explain(view, without)
+        estimate = cls(guesses.space, source, view, box, guess.patchwise, guess.whole, without)
+        estimate._shape = guess
         return estimate
 
     def closer(self, limit: Box) -> "Estimate":
         """Move to the fine grid, round what is now believed. The object stays within `limit`."""
         view = View(self.source, self.box, limit, FINE_CELLS[self.space.ndim])
-        estimate = Estimate(self.space, self.source, view, self.without)
-        estimate.belief = warp(
-            self.belief, np.linalg.inv(self.view.matrix) @ view.matrix, view.shape
-        )
-        return estimate
+        change = np.linalg.inv(self.view.matrix) @ view.matrix
+        first, belief = (warp(field, change, view.shape) for field in (self.first, self.belief))
+        return Estimate(self.space, self.source, view, self.drawn, first, belief, self.without)
 
     @property
     def box(self) -> Box:
@@ -63,12 +71,29 @@ class Estimate:
             self._shape = self.space.explain(self.belief, self.view.step, self.without)
         return self._shape
 
+    @property
+    def colour_odds(self) -> Floats:
+        """The log-odds by colour alone, over the whole view and locally, as the belief has them."""
+        if self._colour_odds is None:
+            self._colour_odds = self.view.palette.odds(self.belief.sum(0))
+        return self._colour_odds
+
+    @property
+    def separation(self) -> float:
+        """From 0 to 1: how well colour alone tells what is believed object from the rest."""
+        union, vote = self.belief.sum(0), np.tanh(smooth(self.colour_odds[:1], 1.0)[0] / 2)
+        inside, outside = (np.vdot(vote, side) / (side.sum() + 1e-6) for side in (union, 1 - union))
+        return max(float(inside - outside) / 2, 0.0)
+
     def believe(self, odds: Floats) -> None:
         """Take up a judge's log-odds."""
-        self.belief, self._shape = probabilities(odds) * self.view.allowed, None
+        self.belief = probabilities(odds) * self.view.allowed
+        self._shape = self._colour_odds = None
 
     def features(self) -> Floats:
-        return features.round_features(self.view, self._fixed, self.belief, self.shape)
+        return features.round_features(
+            self.view, self._fixed, self.belief, self.shape, self.colour_odds
+        )
 
     @functools.cached_property
     def _fixed(self) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .fields import Floats, lattice, length, logit, read, slopes, smooth
+from .fields import Floats, across, lattice, length, logit, slopes, smooth
 from .space import Explanation
 from .view import View
 
@@ -52,10 +52,11 @@ def picture_features(view: View) -> Floats:
     ])  # fmt: skip
 
 
-def round_features(view: View, fixed: Floats, belief: Floats, shape: Explanation) -> Floats:
+def round_features(
+    view: View, fixed: Floats, belief: Floats, shape: Explanation, colours: Floats
+) -> Floats:
     """Join `picture_features` with what the last belief and its shape say, as (F, cells)."""
     union, prior = belief.sum(0), shape.whole.sum(0, keepdims=True)
-    colours = view.palette.odds(union)
     soft_prior = smooth(prior, SCALES[2])
     rows = [
         fixed,
@@ -89,10 +90,8 @@ def _bridges(union: Floats) -> Floats:
 
 def _across_outline(fields: Floats, soft_prior: Floats) -> Floats:
     """Profiles of `fields` along the shape's normal, which read the same at any rotation."""
-    normal = slopes(soft_prior).reshape(soft_prior.ndim, 1, -1)
-    normal /= length(normal) + np.float32(2e-3)
-    points = lattice(soft_prior.shape)[:-1, None] + NORMAL_TAPS[:, None] * normal
-    return read(fields, points).reshape(-1, *soft_prior.shape)
+    normals = slopes(soft_prior)
+    return across(fields, normals / (length(normals) + np.float32(2e-3)), NORMAL_TAPS)
 
 
 def _shape_coordinates(view: View, shape: Explanation) -> Floats:

@@ -62,6 +62,13 @@ def warp(fields: Floats, matrix: Matrix, shape: Shape) -> Floats:
     return values.reshape(*matrix.shape[:-2], len(fields), *shape)
 
 
+def across(fields: Floats, normals: Floats, taps: Floats) -> Floats:
+    """Read each field at each distance in `taps` along every cell's normal, (count * taps, *grid)."""
+    shape = fields.shape[1:]
+    points = lattice(shape)[:-1, None] + taps[:, None] * normals.reshape(len(shape), 1, -1)
+    return read(fields, points).reshape(-1, *shape)
+
+
 def along_axes(fields: Floats, matrices: list[Floats]) -> Floats:
     """Apply one (new length, old length) matrix to each of the trailing axes."""
     for axis, matrix in enumerate(matrices[:-1], fields.ndim - len(matrices)):

@@ -9,12 +9,12 @@ from .pose import moments, placements
 from .space import Explanation, ShapeSpace
 from .view import MARGIN, View
 
-SIDE = {2: 32, 3: 12}
+SIDE = {2: 32, 3: 16}
 COUNT = (1024, 6144)  # At least, and at most when there are many shapes and turns.
 SHORTLIST = 0.3  # The share, nearest the box's proportions, that is scored against the picture.
 PROPORTION_TOLERANCE = 0.15  # In log aspect ratio.
 # Evidence for a guess, per unit of its mutual information with the colours and of its edge support.
-COLOUR_WEIGHT, EDGE_WEIGHT = 60.0, 10.0
+COLOUR_WEIGHT, EDGE_WEIGHT = 45.0, 12.0
 
 
 def draw_margins(rng: np.random.Generator, count: int, ndim: int) -> NDArray[np.float64]:

@@ -41,6 +41,11 @@ class Model:
     outliers: tuple[int, ...]
     appearance: Appearance | None = None
 
+    @property
+    def regularity(self) -> float:
+        """How well the shapes predict one another, as an IoU. A few prove little, and one nothing."""
+        return float(np.median(self.rebuilt) - 0.15 / len(self.rebuilt))
+
     @functools.cached_property
     def guesses(self) -> Guesses:
         return Guesses(self.space)

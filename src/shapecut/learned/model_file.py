@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..io.output import write_bytes
 from . import features
 from .appearance import Appearance
-from .detector import Detector, channel_count
+from .detector import LEAST_USUAL, Detector, channel_count
 from .estimate import COARSE_ROUNDS, FINE_ROUNDS
 from .examples import MAX_LABELS
 from .model import Model
@@ -59,7 +59,8 @@ def write(model: Model, path: str | os.PathLike[str]) -> None:
         arrays |= {"features_version": features.VERSION, "bands": appearance.bands}
         arrays |= {
             "template": detector.template,
-            "template_scores": (detector.bias, detector.usual),
+            "pattern": detector.pattern,
+            "template_scores": (detector.bias, detector.usual, appearance.separation),
         }
         for number, network in enumerate(appearance.networks):
             arrays |= {
@@ -201,5 +202,10 @@ def _appearance(archive: _Archive, ndim: int, labels: int) -> Appearance:
     template = archive.weights(
         "template", (channel_count(ndim, bands), *(range(1, MAX_TEMPLATE_SIDE + 1),) * ndim)
     )
-    bias, usual = archive.array("template_scores", "f", (2,), (-MAX_WEIGHT, MAX_WEIGHT)).tolist()
-    return Appearance(bands, networks, Detector(template, bias, usual))
+    pattern = archive.weights("pattern", template.shape)
+    bias, usual, separation = archive.array(
+        "template_scores", "f", (3,), (-MAX_WEIGHT, MAX_WEIGHT)
+    ).tolist()
+    if usual < LEAST_USUAL or not 0 <= separation <= 1:
+        raise _Fault("is damaged: 'template_scores' are out of range")
+    return Appearance(bands, networks, Detector(template, bias, pattern, usual), separation)

@@ -16,15 +16,18 @@ from . import search, trust
 from .appearance import with_bands
 from .colour_judge import ColourJudge
 from .estimate import COARSE_ROUNDS, FINE_ROUNDS, Estimate, Judge
-from .fields import Floats
+from .fields import Floats, length, slopes
 from .hints import Hints
 from .model import Model
 from .view import Box
 
-SMOOTHNESS = 0.5  # The cut's price of an edge in flat surroundings, in log-odds.
+LEARNED_SMOOTHNESS = 0.5  # The networks have weighed the edges already.
+# Without them, a shape is smoothed as much as its thickness, in cells, can bear.
+SMOOTHNESS_BY_THICKNESS, MAX_SMOOTHNESS = 0.14, 10.0
+OVERRULED_ODDS = 2.0  # What the cut's word counts for where it differs from the judge's.
 SETTLED = 0.05
 ROOM = 0.08  # Round a box that the user did not draw, as people leave round one they do.
-LIFT_ODDS = 4.0  # Surer cells count as this sure when the outline is interpolated between them.
+SURE_ODDS = 7.0  # Surer cells count as this sure.
 
 
 class Outliner:
@@ -39,8 +42,10 @@ class Outliner:
                 model.appearance.judges,
             )
         else:
-            judge = ColourJudge(float(np.median(model.rebuilt)))
-            self.picture, self.judges = picture, [judge] * (COARSE_ROUNDS + FINE_ROUNDS)
+            self.picture, self.judges = (
+                picture,
+                [ColourJudge(model.regularity)] * (COARSE_ROUNDS + FINE_ROUNDS),
+            )
         self.limit = Box.of(
             prompt.extent if prompt.box and prompt.extent else windows.whole(picture.shape)
         )
@@ -56,7 +61,7 @@ class Outliner:
         if not run.mask.any():
             return Outline.nothing(self.picture.ndim)
         window, labels = self._lifted(estimate, run)
-        confidence = trust.confidence(self.model, estimate, rounds[-1].prior)
+        confidence = trust.confidence(self.model, estimate)
         return Outline(window, labels, confidence, run.converged, rounds=rounds)
 
     def _posed(self, box: Box) -> Estimate:
@@ -75,7 +80,6 @@ class Outliner:
                 box = estimate.box
             tried.append((trust.likeness(self.model, estimate), estimate))
         likeness, best = max(tried, key=lambda one: one[0], default=(0.0, None))
-        self.debug = tried
         return best if self.prompt.extent or likeness >= trust.PRESENT else None
 
     def _loop(self, estimate: Estimate) -> tuple[Run, tuple[Round, ...]]:
@@ -85,7 +89,7 @@ class Outliner:
             view.channels,
             diagonals=len(view.shape) == 2,
             spacing=view.step.tolist(),
-            strength=SMOOTHNESS,
+            strength=self._smoothness(estimate),
         )
         priors: list[Floats] = []
         odds = estimate.belief
@@ -114,6 +118,14 @@ class Outliner:
             Round(view.frame, *step) for step in zip(priors, run.history, strict=True)
         )
 
+    def _smoothness(self, estimate: Estimate) -> float:
+        """The cut's price of an edge in flat surroundings, in log-odds."""
+        if self.model.appearance:
+            return LEARNED_SMOOTHNESS
+        shape = estimate.shape.patchwise.sum(0)
+        thickness = shape.sum() / (length(slopes(shape)).sum() + 1e-6)
+        return float(min(SMOOTHNESS_BY_THICKNESS * thickness**2, MAX_SMOOTHNESS))
+
     def _lifted(self, estimate: Estimate, run: Run) -> tuple[tuple[slice, ...], NDArray]:
         """Interpolate the odds at full resolution, which places the outline within a cell."""
         frame = estimate.view.frame
@@ -121,9 +133,7 @@ class Outliner:
         window = windows.overlap(
             frame.window(self.picture.shape, cells), windows.between(*self.limit)
         )
-        odds = frame.lift(
-            self.odds - np.maximum(self.odds.max(0) - LIFT_ODDS, 0).clip(min=0), window
-        )
+        odds = frame.lift(self.odds, window)
         values = np.array(self.model.labels, np.min_scalar_type(max(self.model.labels)))
         if len(values) == 1:
             return window, (odds[0] > 0).view(np.uint8)
@@ -131,7 +141,11 @@ class Outliner:
 
 
 def _agreeing(odds: Floats, labels: Labels) -> Floats:
-    """Change the odds as little as it takes for each cell to favour the label that the cut gave."""
+    """Bound the odds, and make each cell favour the label that the cut gave it."""
     chosen = labels == np.arange(1, len(odds) + 1).reshape(-1, *(1,) * labels.ndim)
-    lead = np.maximum((odds * chosen).sum(0), np.float32(0.3)) * (labels > 0)
-    return np.where(chosen, lead, np.clip(odds, -LIFT_ODDS * 2, lead - np.float32(0.3)))
+    best = odds.max(0)
+    agreed = np.where(labels > 0, (best > 0) & ((odds == best) & chosen).any(0), best <= 0)
+    bounded = np.maximum(odds - np.maximum(best - SURE_ODDS, 0), -SURE_ODDS)
+    return np.where(
+        agreed, bounded, np.where(chosen, OVERRULED_ODDS, -OVERRULED_ODDS).astype(np.float32)
+    )

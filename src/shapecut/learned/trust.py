@@ -1,22 +1,38 @@
 """How far to believe an outline, and whether the object is there at all."""
 
-import numpy as np
+import math
 
 from .estimate import Estimate
-from .fields import Floats, soft_iou
+from .fields import soft_iou
 from .model import Model
-from .network import probabilities
 
-PRESENT = 0.0
+PRESENT = 0.48  # The likeness under which a picture is taken not to hold the object.
+SEPARATION_FLOOR = (
+    0.3  # Where colour says little in training, its silence is not held against a find.
+)
+MISFIT_FLOOR = 0.06  # Of IoU: what the grids alone may cost a shape that is just like the others.
+MISFIT_ALLOWED = 1.3  # Times the training shapes' own misfit; beyond it, confidence falls.
 
 
 def likeness(model: Model, estimate: Estimate) -> float:
-    if model.appearance:
-        turn = np.linalg.svd(estimate.view.step[:, None] * estimate.shape.pose[:-1, :-1])
-        return model.appearance.detector.score(estimate.source, estimate.box)
-    colours = estimate.view.palette.odds(estimate.belief.sum(0))[:1]
-    return soft_iou(probabilities(2 * colours)[0], estimate.shape.whole.sum(0))
+    """How much the picture under an estimate looks like the object; about 1 for a usual one."""
+    if model.appearance is None:
+        return math.sqrt(estimate.separation) * _shape_likeness(model, estimate)
+    view, appearance = estimate.view, model.appearance
+    turn = model.space.freedom.nearest(view.step[:, None] * estimate.shape.pose[:-1, :-1])
+    score = appearance.detector.score(estimate.source, view.points_of(estimate.belief.sum(0)), turn)
+    distinct = (estimate.separation + SEPARATION_FLOOR) / (appearance.separation + SEPARATION_FLOOR)
+    return score * math.sqrt(min(distinct, 1))
 
 
-def confidence(model: Model, estimate: Estimate, prior: Floats) -> float:
-    return soft_iou(estimate.belief, estimate.belief > 0.5)
+def confidence(model: Model, estimate: Estimate) -> float:
+    """The IoU that the belief expects of itself, lowered for an unusual shape or appearance."""
+    union = estimate.belief.sum(0)
+    looks = likeness(model, estimate) if model.appearance else 1.0
+    return soft_iou(union, union > 0.5) * _shape_likeness(model, estimate) * min(looks, 1.0)
+
+
+def _shape_likeness(model: Model, estimate: Estimate) -> float:
+    misfit = 1 - soft_iou(estimate.belief.sum(0) > 0.5, estimate.shape.whole.sum(0) > 0.5)
+    excess = misfit / (1 - model.regularity + MISFIT_FLOOR) / MISFIT_ALLOWED
+    return 1 / (1 + excess**4)

@@ -138,12 +138,15 @@ class View:
             _kernels.spread_along(result.reshape(lanes), passing.reshape(lanes))
         return result
 
-    def box_of(self, region: Floats) -> Box:
-        """The box, in the picture, of a soft region's likely part."""
+    def points_of(self, region: Floats) -> NDArray[np.float64]:
+        """Where in the picture the likely cells of a soft region lie, (ndim, count)."""
         likely = smooth(region[None], 0.7)[0].ravel()
-        cells = lattice(self.shape)[:-1, likely >= likely.max() * 0.4]
-        step, origin = self.matrix.diagonal()[:-1], self.matrix[:-1, -1] + 0.5
-        return Box(origin + step * (cells.min(1) - 0.5), origin + step * (cells.max(1) + 0.5))
+        return self.matrix[:-1] @ lattice(self.shape)[:, likely >= likely.max() * 0.4]
+
+    def box_of(self, region: Floats) -> Box:
+        """The box of those cells."""
+        points, half = self.points_of(region), self.matrix.diagonal()[:-1] / 2
+        return Box(points.min(1) + 0.5 - half, points.max(1) + 0.5 + half)
 
 
 def standardised(values: Floats, weight: Floats) -> Floats:
