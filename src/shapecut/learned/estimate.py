@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from . import features
-from .fields import Floats, warp
+from .fields import Floats, smooth, warp
 from .guesses import Guesses
 from .network import probabilities
 from .space import Explanation, ShapeSpace
