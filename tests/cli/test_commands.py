@@ -34,7 +34,6 @@ def examples(tmp_path_factory):
 def run(tmp_path, examples, monkeypatch, capsys):
     """Runs a command line beside demo/ and card.png, and gives what it printed."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     Path("demo").symlink_to(examples)
     Image.fromarray(PHOTO).save("card.png")
 

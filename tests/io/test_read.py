@@ -125,6 +125,7 @@ def test_pages_saved_one_by_one_form_a_stack(tmp_path, noise):
         tifffile.imwrite(tmp_path / "a.tif", page, append=True)
     assert_array_equal(shapecut.read(tmp_path / "a.tif"), stack)
     assert count_pages(tmp_path / "a.tif") == 6
+    assert_array_equal(shapecut.read(tmp_path / "a.tif", page=5), stack[4])
 
 
 def test_unlike_pages_are_read_one_at_a_time(tmp_path, noise, caplog):

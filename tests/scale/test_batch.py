@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -59,6 +60,8 @@ def test_an_interrupted_run_resumes(tmp_path, folder):
     assert batch(JOB, [folder], tmp_path / "out", workers=1).resumed == 3
     batch(JOB, [folder], tmp_path / "whole", workers=1)
     assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+    assert not batch(JOB, [folder], tmp_path / "out", format="csv", workers=1).failed
+    assert batch(JOB, [folder], tmp_path / "out", workers=1).resumed == 6
 
 
 def test_resuming_is_not_fooled(tmp_path):
@@ -149,6 +152,20 @@ def test_a_task_that_kills_its_process_fails_alone():
     assert isinstance(outcomes.pop(2), ChildProcessError)
     assert isinstance(outcomes.pop(4), ZeroDivisionError)
     assert outcomes == {n: 1 / (n - 4) for n in range(12) if n not in (2, 4)}
+
+
+def test_workers_do_not_outlive_a_killed_parent():
+    script = """
+import os, shapecut.scale.workers as workers
+with workers.Workers(2) as pool:
+    pool.map(abs, range(4))
+    os._exit(0)
+"""
+    # The pipes close only when every process that inherited them has ended.
+    assert (
+        subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60).returncode
+        == 0
+    )
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_files(tmp_path, folder, cluster):

@@ -1,5 +1,7 @@
 """The `shapecut` command. Each command parses its options and calls the public API."""
 
+import atexit
+import gc
 import os
 from collections.abc import Sequence
 from typing import Annotated
@@ -12,6 +14,7 @@ from . import learning, outlining, showing
 from .terminal import warn
 
 INTERRUPTED = 130
+COLLECT_AFTER = 100_000  # New objects.
 
 app = typer.Typer(
     add_completion=False,
@@ -42,8 +45,8 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. SHAPECUT_DEBUG=1 shows an error's traceback."""
-    # The matrices are small, so BLAS threads only slow the start and compete with the workers.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if arguments is None:
+        _tune_process()
     try:
         return typer.main.get_command(app).main(arguments, "shapecut", standalone_mode=False) or 0
     except (typer.Abort, KeyboardInterrupt):
@@ -54,3 +57,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         usage = getattr(error, "format_message", None)
         warn(f"error: {' '.join(usage().split()) if usage else shapecut.io.one_line(error)}")
         return 2 if usage else 1
+
+
+def _tune_process() -> None:
+    # The matrices are small, so BLAS threads only slow the start and compete with the workers.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing Numba makes many lasting objects. Searching them for cycles, again and again at
+    # the start and once more at the exit, takes longer than outlining an image.
+    gc.set_threshold(COLLECT_AFTER)
+    atexit.register(gc.freeze)

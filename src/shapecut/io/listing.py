@@ -73,7 +73,8 @@ def _spellings(name: str) -> list[str]:
     stem, suffix = split_name(Path(path.name))
     if suffix not in IMAGE_SUFFIXES and not suffix.endswith((".json", ".nrrd", ".tif", ".tiff")):
         stem = path.name
-    return [f"{path.parent.name}/{stem}", path.name, stem, ROLE_WORDS.sub("", stem)]
+    folder = path.parent.name
+    return [f"{folder}/{path.name}", f"{folder}/{stem}", path.name, stem, ROLE_WORDS.sub("", stem)]
 
 
 def _images_among(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[Path]:

@@ -45,6 +45,8 @@ def read_tiff(path: Path, page: int | None) -> Stored:
             part, page = pages[page_index(page, len(pages))], None
         else:
             part = _series(tiff)
+            if page is not None and _stack_shape(part) == [len(part)]:  # The rest stay unread.
+                part, page = part[page_index(page, len(part))].aspage(), None
         pixels = _decode(part, page)
         tags = part.keyframe
         spacing, unit = _spacing(tiff, tags)

@@ -41,7 +41,7 @@ def read_layer(source: Path | bytes, layer: str | None = None) -> Layer:
     if layer is None and len(names) != 1:
         raise ValueError(f"choose one of its layers with --layer: {', '.join(names)}")
     meta, ids, shapes, columns = pyogrio.raw.read(
-        source, layer=layer or names[0], force_2d=True, return_fids=True
+        source, layer=layer or names[0], force_2d=True, return_fids=True, datetime_as_string=True
     )
     fields = {
         name: _values(column, dtype)
@@ -118,7 +118,9 @@ def merge_geojson(parts: Iterable[bytes]) -> bytes:
 
 def merge_geopackages(parts: Iterable[bytes]) -> bytes:
     """Join files from `encode_geopackage`, in the coordinate system of the first."""
-    layers = [read_layer(part) for part in parts]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*non conformant file extension")  # Bytes have none.
+        layers = [read_layer(part) for part in parts]
     if len({layer.crs is None for layer in layers}) > 1:
         raise ValueError("images with and without georeferencing cannot share a GeoPackage")
     layers = [layer.to_crs(layers[0].crs) for layer in layers]
@@ -131,13 +133,20 @@ def _array(geometries: Sequence[Any]) -> NDArray[Any]:
     return np.array(geometries, dtype=object)
 
 
+def _text(value: Any) -> str:
+    return value.isoformat() if isinstance(value, datetime.date) else str(value)
+
+
 def _collection(features: list[dict[str, Any]]) -> bytes:
     collection = {"type": "FeatureCollection", "features": features}
-    return json.dumps(collection, default=str, allow_nan=False).encode()
+    return json.dumps(collection, default=_text, allow_nan=False).encode()
 
 
 def _values(column: NDArray[Any], declared: str) -> list[Any]:
     """Plain values with None for null. Integer and boolean columns with nulls arrive as floats."""
+    if declared.startswith("datetime"):
+        kind: Any = datetime.date if declared.endswith("[D]") else datetime.datetime
+        return [value and kind.fromisoformat(str(value)) for value in column.tolist()]
     if column.dtype.kind == "f":
         kind = {"i": int, "b": bool}.get(np.dtype(declared).kind, float)
         return [kind(value) if np.isfinite(value) else None for value in column]
@@ -151,9 +160,10 @@ def _column(values: list[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     for allowed, dtype in (({bool}, "?"), ({int}, "i8"), ({int, float}, "f8")):
         if kinds and kinds <= allowed:
             return np.array([value or 0 for value in values], dtype), missing
-    if kinds in ({datetime.date}, {datetime.datetime}):
+    is_zoned = any(getattr(value, "tzinfo", None) for value in values)  # Kept whole, as text.
+    if kinds in ({datetime.date}, {datetime.datetime}) and not is_zoned:
         return np.array(values, "M8[D]" if kinds == {datetime.date} else "M8[ms]"), missing
-    texts = [json.dumps(v) if isinstance(v, list | dict) else str(v) for v in values]
+    texts = [json.dumps(v) if isinstance(v, list | dict) else _text(v) for v in values]
     return np.array(texts, object), missing
 
 

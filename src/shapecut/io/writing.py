@@ -110,7 +110,10 @@ def encode(result: "Result", format: str, path: Path, name: str | None = None) -
     source = _Source.of(result)
     name = name or (source.path.name if source.path else "")
     if len(result.shape) == 3 and format not in VOLUME_FORMATS:
-        raise ValueError(f"a volume must be saved as {', '.join(VOLUME_FORMATS)}; got {format}")
+        raise ValueError(
+            f"a volume must be saved as {', '.join(VOLUME_FORMATS)}, got {format}; "
+            "to work on one page of a stack, choose it with --page"
+        )
     if format == "csv":
         return tables.encode_table(_rows(result, source, name), ["image", "id", "label"])
     if format == "coco":

@@ -120,7 +120,7 @@ class _Run:
         self.journal = Journal(folder)
         self.records: dict[str, Record] = {}
         earlier = {
-            _normal(folder / name): record.name
+            _normal(folder / name)
             for record in self.journal.records.values()
             for name in record.outputs
         }
@@ -143,6 +143,10 @@ class _Run:
         """The orders that remain. The other images get their records at once."""
         if format is not None:
             output_format(self.job, format)
+        if overlays is not None and names_a_file(overlays):
+            raise ValueError(
+                f"for several images, the overlay must be a folder; got {overlays.name}"
+            )
         orders = []
         for (name, image), stem in zip(self.images.items(), output_stems(self.images), strict=True):
             try:
@@ -164,16 +168,19 @@ class _Run:
         try:
             if isinstance(outcome, Exception):
                 raise outcome
-            self.records[order.name] = self._write(order.name, *outcome)
+            self.records[order.name] = self._write(order, *outcome)
         except Exception as error:
             self._fail(order.name, error)
+
+    def _relative(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.folder)).as_posix()
 
     def _fail(self, name: str, error: Exception) -> None:
         cause = one_line(error).removeprefix(f"cannot read {self.images[name]}: ")
         self.records[name] = Record(name, error=cause)
 
     def _is_done(self, order: Order) -> bool:
-        record = self.journal.records.get(order.name)
+        record = self.journal.records.get(self._relative(order.output))
         if record is None:
             return False
         if record.fingerprint != _fingerprint(order):
@@ -191,16 +198,14 @@ class _Run:
         self.records[order.name] = record
         return True
 
-    def _write(self, name: str, mark: str, product: Product) -> Record:
+    def _write(self, order: Order, mark: str, product: Product) -> Record:
+        name, target = order.name, self._relative(order.output)
         for path in product.files:
             if self._taken.setdefault(_normal(path), name) != name:
                 raise FileExistsError(f"{path} is the output of {self._taken[_normal(path)]}")
             self.check(path)
-        outputs = {
-            Path(os.path.relpath(path, self.folder)).as_posix(): digest(data)
-            for path, data in product.files.items()
-        }
-        record = Record(name, outputs, product.count, product.confidence, fingerprint=mark)
+        outputs = {self._relative(path): digest(data) for path, data in product.files.items()}
+        record = Record(name, outputs, product.count, product.confidence, None, target, mark)
         self.journal.add(record, product.thumbnail)
         for path, data in product.files.items():
             write_bytes(path, data, overwrite=True)
@@ -212,8 +217,8 @@ def _make(order: Order) -> tuple[str, Product]:
 
 
 def _fingerprint(order: Order) -> str:
-    overlay = order.overlay and order.overlay.name
-    return fingerprint(order.job, order.image, order.output.name, order.format, overlay)
+    overlay = order.overlay and os.path.relpath(order.overlay, order.output.parent)
+    return fingerprint(order.job, order.image, order.name, order.format, overlay)
 
 
 def _normal(path: Path) -> Path:

@@ -25,9 +25,10 @@ from .workers import Progress, Workers
 
 BUILDINGS_PER_TASK = 128  # Enough work to be worth a process and the opening of the raster.
 BAND_ROWS = 512  # Buildings are visited along bands this tall, so that blocks are decoded once.
+USUAL_PIXEL = 0.3  # Metres; assumed of an aerial image that has no georeferencing.
 BOX_FILL = 0.995  # A polygon that fills this much of its bounds is a bounding box.
 
-Building = tuple[Any, NDArray[np.float64], str]  # Rough geometry, ground matrix, kind.
+Building = tuple[Any, NDArray[np.float64], Any]  # Rough geometry, ground matrix, kind.
 
 
 def footprints(
@@ -94,6 +95,8 @@ def footprints(
         check_output(path, overwrite=overwrite, inputs=(raster, rough))
     with reading(raster), open_picture(raster, bands) as image:
         shape, place = image.shape, image.georeference
+    if place is None and max_deviation is not None:
+        max_deviation *= USUAL_PIXEL
     with Workers(workers, scheduler) as pool:
         if holds_marks(rough):
             marks = MarkFile(rough, crs=crs, layer=layer).of(raster).in_pixels(shape, place)
@@ -156,7 +159,7 @@ def _buildings(
     geometries = _geometries(marks)
     centres = np.nan_to_num(shapely.bounds(geometries).reshape(-1, 2, 2).mean(axis=1))
     centres = centres.clip(0, shape[::-1])
-    grounds = place.ground(centres) if place and marks else [np.eye(2)] * len(marks)
+    grounds = place.ground(centres) if place and marks else [USUAL_PIXEL * np.eye(2)] * len(marks)
     kinds = ["box" if boxes or mark.kind == "box" else "outline" for mark in marks]
     return list(zip(geometries, grounds, kinds, strict=True))
 
@@ -180,7 +183,7 @@ def _refine_some(
     refined = []
     with open_picture(raster, bands) as image:
         for rough, ground, kind in some:
-            window = window_of(rough, ground, image.shape, max_deviation=max_deviation)
+            window = window_of(rough, ground, image.shape)
             with reading(raster):
                 crop = None if window is None else image.read(window)
             refined.append(

@@ -32,6 +32,8 @@ class Record:
     confidence : float
     error : str or None
         Why there is no result.
+    target : str
+        The output that was asked for, by its path from the output folder.
     fingerprint : str
         A digest of the input, the options and shapecut's version.
     """
@@ -41,11 +43,12 @@ class Record:
     count: int = 0
     confidence: float = 0.0
     error: str | None = None
+    target: str = ""
     fingerprint: str = ""
 
 
 class Journal:
-    """One hidden file for each input: a line of JSON, then its thumbnail."""
+    """One hidden file for each target: a line of JSON, then its thumbnail."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -57,25 +60,25 @@ class Journal:
                     record = Record(**json.loads(file.readline()))
             except (ValueError, TypeError):  # Cut short by a power failure: the input is redone.
                 continue
-            self.records[record.name] = record
+            self.records[record.target] = record
 
     def add(self, record: Record, thumbnail: bytes) -> None:
         """Call this before writing the outputs, so that none is ever left unaccounted for."""
         line = json.dumps(vars(record)).encode() + b"\n"
-        write_bytes(self._entry(record.name), line + thumbnail, overwrite=True)
-        self.records[record.name] = record
+        write_bytes(self._entry(record.target), line + thumbnail, overwrite=True)
+        self.records[record.target] = record
 
-    def thumbnail(self, name: str) -> bytes:
+    def thumbnail(self, record: Record) -> bytes:
         """The JPEG stored with a record; empty if there is none."""
-        return self._entry(name).read_bytes().partition(b"\n")[2]
+        return self._entry(record.target).read_bytes().partition(b"\n")[2]
 
     def intact_outputs(self, record: Record) -> set[Path]:
         """Those of a record's outputs that are still as they were written."""
         paths = {self.folder / name: digest for name, digest in record.outputs.items()}
         return {path for path in paths if path.is_file() and file_digest(path) == paths[path]}
 
-    def _entry(self, name: str) -> Path:
-        return self._entries / f"{digest(json.dumps(name).encode())[:32]}.done"
+    def _entry(self, target: str) -> Path:
+        return self._entries / f"{digest(json.dumps(target).encode())[:32]}.done"
 
 
 def digest(data: bytes) -> str:

@@ -102,7 +102,8 @@ def _trace_strip(
 
 def _canonical(polygons: Any) -> Any:
     """Corners only, from a fixed starting corner, so that seams leave no trace."""
-    return shapely.simplify(shapely.normalize(polygons), 0, preserve_topology=False)
+    corners = shapely.simplify(shapely.normalize(polygons), 0, preserve_topology=False)
+    return shapely.normalize(corners)  # The order of holes depends on their vertices.
 
 
 def _by_value(pieces: list[Piece]) -> dict[int, list[Any]]:

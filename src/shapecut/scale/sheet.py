@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from .journal import Record
 
-THUMBNAIL_SIDE = 240
+THUMBNAIL_SIDE = 208
 MAX_PICTURES = 2000  # About 25 MB, which a browser opens at once. Surer results are only listed.
 DOUBTFUL = 0.5
 
@@ -41,7 +41,7 @@ def is_sheet(path: Path) -> bool:
         return file.read(len(OPENING)) == OPENING.encode()
 
 
-def render(records: Sequence[Record], thumbnail: Callable[[str], bytes], linked: bool) -> bytes:
+def render(records: Sequence[Record], thumbnail: Callable[[Record], bytes], linked: bool) -> bytes:
     """The page. With `linked`, each name links to its output, which must lie beside the page."""
     failed = [record for record in records if record.error]
     done = [record for record in records if not record.error]
@@ -53,7 +53,7 @@ def render(records: Sequence[Record], thumbnail: Callable[[str], bytes], linked:
         parts += ["<h2>Failed</h2><ul>", *items, "</ul>"]
     parts.append("<h2>Results, least confident first</h2><main>")
     for rank, record in enumerate(done):
-        parts.append(_card(record, thumbnail(record.name) if rank < MAX_PICTURES else b"", linked))
+        parts.append(_card(record, thumbnail(record) if rank < MAX_PICTURES else b"", linked))
     return "".join([*parts, "</main></html>\n"]).encode(errors="replace")
 
 

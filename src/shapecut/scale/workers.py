@@ -2,6 +2,10 @@
 
 import contextlib
 import itertools
+import os
+import signal
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Any, Self, TypeVar
@@ -34,6 +38,7 @@ class Workers:
         self._count, self._scheduler = count, scheduler
         self._client: Any = None
         self._pool: Any = None
+        self._pool_size = 0
 
     def __enter__(self) -> Self:
         if self._scheduler is not None:
@@ -116,13 +121,30 @@ class Workers:
     def _start_pool(self, count: int) -> Any:
         import loky
 
-        self._pool = self._pool or loky.ProcessPoolExecutor(count, env=ONE_THREAD)
+        if self._pool is None or self._pool_size < count:
+            self._stop_pool()
+            self._pool = loky.ProcessPoolExecutor(
+                count, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
+            )
+            self._pool_size = count
         return self._pool
 
     def _stop_pool(self) -> None:
         if self._pool is not None:
             self._pool.shutdown(kill_workers=True)
             self._pool = None
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, which stops its workers, and do not outlive a killed one."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _guarded(function: Callable[[Task], Outcome], task: Task) -> Outcome | Exception:
