@@ -21,6 +21,11 @@ def confidence(score: float) -> float:
     return 0.5 + 0.5 * math.tanh((score - SURE_SCORE) / SCORE_SCALE / 2)
 
 
+def meet(first: Window, second: Window) -> bool:
+    """Whether two windows overlap or abut."""
+    return all(a.start <= b.stop and b.start <= a.stop for a, b in zip(first, second, strict=True))
+
+
 @dataclass(frozen=True)
 class Limits:
     """The least and the greatest area (or volume) wanted, in pixels."""
@@ -45,6 +50,8 @@ class Candidate(Protocol):
 
     def shared(self, other: Self) -> float:
         """The area in common, holes included."""
+
+    def touches(self, other: Self) -> bool: ...
 
     def cover(self, frame: Frame) -> np.ndarray:
         """The cells of an upright working grid that it takes up."""

@@ -9,28 +9,27 @@ from .rings import frame_angle, l2_over_l1, quad_areas, steps_of
 # A candidate's score is the sum of weight times cue: log-odds against there being no object.
 # The weights are a logistic fit to pages, roofs, generated shapes and pictures of nothing.
 WEIGHTS = {
-    "support": 7.8,  # Mean log edge support, so that a gap costs more than a faint stretch.
-    "step": -2.1,  # Mean log change of colour across the outline: a thin line bounds nothing.
-    "sharpness": 7.5,  # How much of that change is right at the outline. Clouds have little.
-    "unseen": 3.5,  # The share of the outline beyond the image or on nodata.
-    "brighter": 2.8,  # Paper and roofs are usually lighter than desks and shadows.
-    "agreement": 0.7,  # Whether the colour changes in the same way all round.
-    "corners": 16.3,  # Support on both arms of each corner, which a disc lacks.
-    "overshoot": -26.5,  # Support past the corners: the sides belong to something larger.
-    "separation": 8.8,  # How little the colours inside and round about have in common.
-    "rectilinearity": 40.8,  # Euclidean over l1 perimeter, in the outline's own frame.
-    "mostly unseen": -24.1,  # The unseen share beyond a half: one edge makes no object.
-    "size": 0.7,  # Log share of the working image.
-    "smallness": 3.3,  # The same up to `AMPLE` only, since small outlines arise by chance.
-    "elongation": -6.9,
-    "sides": 1.1,  # Log of their number over four.
-    "constant": -38.6,
+    "support": 6.2,  # Mean log edge support, so that a gap costs more than a faint stretch.
+    "step": 0.9,  # Mean log change of colour across the outline: a thin line bounds nothing.
+    "sharpness": 6.4,  # How much of that change is right at the outline. Clouds have little.
+    "unseen": 5.0,  # The share of the outline beyond the image or on nodata.
+    "brighter": 2.4,  # Paper and roofs are usually lighter than desks and shadows.
+    "corners": 15.5,  # Support on both arms of each corner, which a disc lacks.
+    "overshoot": -31.7,  # Support past the corners: the sides belong to something larger.
+    "separation": 10.9,  # How little the colours inside and round about have in common.
+    "patchwork": -6.0,  # For a notched outline, more colours inside than out: two objects in one.
+    "rectilinearity": 30.1,  # Euclidean over l1 perimeter, in the outline's own frame.
+    "mostly unseen": -25.1,  # The unseen share beyond a half: one edge makes no object.
+    "cornerless": -4.6,  # No corner is in view, as with a horizon or a road.
+    "size": 0.8,  # Log share of the working image.
+    "smallness": 3.2,  # The same up to `AMPLE` only, since small outlines arise by chance.
+    "elongation": -10.7,  # Log mean side over the side of a square as large.
+    "constant": -27.0,
 }
 # The cues that the kernels read from the image come first. Their last column is no cue but the
 # share of the hull that is inside the outline and in view.
-SUPPORT, STEP, SHARPNESS, UNSEEN, BRIGHTER, AGREEMENT, CORNERS, OVERSHOOT, SEPARATION, FILL = range(
-    10
-)
+SUPPORT, STEP, SHARPNESS, UNSEEN, BRIGHTER = range(5)
+CORNERS, OVERSHOOT, SEPARATION, PATCHWORK, FILL = range(5, 10)
 
 AMPLE = 0.1
 DEPTH = 2.0  # How far either side of the outline colours are compared, in pixels.
@@ -57,15 +56,17 @@ def measure(evidence: Evidence, hulls: np.ndarray, sides: np.ndarray) -> np.ndar
     spans = np.sqrt(quad_areas(hulls))
     read = _read(evidence.support, evidence.colours, evidence.bins, hulls, sides, spans)
     size = np.log(np.maximum(read[:, FILL] * spans**2, 1) / evidence.valid.size)
+    in_view = (hulls > DEPTH) & (hulls < np.subtract(evidence.valid.shape[::-1], DEPTH))
     return np.column_stack(
         [
             read[:, :FILL],
             l2_over_l1(steps, frame_angle(steps)),
             np.maximum(read[:, UNSEEN] - 0.5, 0),
+            ~in_view.all(axis=2).any(axis=1),
             size,
             np.minimum(size, np.log(AMPLE)),
             np.log(np.abs(steps_of(hulls)).mean(axis=1) / spans),
-            np.broadcast_to([np.log(sides.shape[1] / 4), 1], (len(hulls), 2)),
+            np.ones(len(hulls)),
         ]
     )
 
@@ -88,14 +89,13 @@ def _read(
     cues = np.zeros((len(hulls), FILL + 1))
     for index in range(len(hulls)):
         cue, outline, arm = cues[index], sides[index], max(3, int(CORNER_ARM * spans[index]))
-        around, changes, perimeter = np.zeros(LEVELS**3), np.zeros((3, 3)), 0.0
+        around, changes, perimeter = np.zeros(LEVELS**3), np.zeros((2, 3)), 0.0
         for side in outline:
             perimeter += _along_side(support, colours, bins, side, arm, cue, changes, around)
             _at_corner(support, side, arm, 1 / len(outline), cue)
-        cue[BRIGHTER], cue[AGREEMENT] = changes[2, 0], _norm(changes[2])
-        for at in range(AGREEMENT + 1):
+        for at in range(BRIGHTER + 1):
             cue[at] /= perimeter
-        cue[SEPARATION], cue[FILL] = _inside(support[0], bins, hulls[index], outline, around)
+        _compare(_inside(support[0], bins, hulls[index], outline), around, len(outline) > 4, cue)
     return cues
 
 
@@ -132,8 +132,7 @@ def _along_side(
 ) -> float:
     """Add one side to the first cues, weighted by its length, and count the colours `around` it.
 
-    The rows of `changes` sum a piece's colour change at one and at two depths, and the
-    direction of the change over all pieces.
+    The rows of `changes` sum a piece's colour change at one and at two depths.
     """
     start, unit, length, direction = _heading(side, 2, len(support))
     points = max(1, min(int(length / (1.5 * PIECES)), PIECE_POINTS))
@@ -164,8 +163,8 @@ def _end_piece(changes: np.ndarray, seen: int, length: float, cue: np.ndarray) -
     near, far, plain = _norm(changes[0]), _norm(changes[1]), PLAIN_STEP * max(seen, 1)
     cue[STEP] += length * np.log((near / (near + plain) if seen else UNKNOWN) + GAP / 2)
     cue[SHARPNESS] += length * (min(near / (far + plain / 5), 1.0) if seen else 2 * UNKNOWN)
+    cue[BRIGHTER] += length * changes[0, 0] / (near + plain / 2)
     for channel in range(3):
-        changes[2, channel] += length * changes[0, channel] / (near + plain / 2)
         changes[0, channel] = changes[1, channel] = 0
 
 
@@ -188,10 +187,10 @@ def _at_corner(
 
 @kernel(fastmath=True)
 def _inside(
-    plane: np.ndarray, bins: np.ndarray, hull: np.ndarray, outline: np.ndarray, around: np.ndarray
-) -> tuple[float, float]:
-    """Compare the colours on a grid in the outline with those `around` it: separation, and fill."""
-    within, seen = np.zeros(len(around)), 0
+    plane: np.ndarray, bins: np.ndarray, hull: np.ndarray, outline: np.ndarray
+) -> np.ndarray:
+    """Count the colours at those points of a grid over the hull that are seen and in the outline."""
+    within = np.zeros(LEVELS**3)
     for index in range(GRID * GRID):
         u, v = (index // GRID + 1) / (GRID + 1), (index % GRID + 1) / (GRID + 1)
         a, b, c, d = (1 - u) * (1 - v), u * (1 - v), u * v, (1 - u) * v
@@ -199,13 +198,23 @@ def _inside(
         y = a * hull[0, 1] + b * hull[1, 1] + c * hull[2, 1] + d * hull[3, 1]
         pixel = _pixel(bins, complex(x, y))
         if plane[pixel] >= 0 and (len(outline) == 4 or _contains(outline, x, y)):
-            seen += 1
             within[bins[pixel]] += 1
-    common, outside = 0.0, 0.0
+    return within
+
+
+@kernel(fastmath=True, borrows=True)
+def _compare(within: np.ndarray, around: np.ndarray, notched: bool, cue: np.ndarray) -> None:
+    """Fill in the cues that come from the colour counts inside and outside."""
+    inner, outer, common, inner_squares, outer_squares = 0.0, 0.0, 0.0, 0.0, 0.0
     for at in range(len(around)):
+        inner, inner_squares = inner + within[at], inner_squares + within[at] ** 2
+        outer, outer_squares = outer + around[at], outer_squares + around[at] ** 2
         common += np.sqrt(around[at] * within[at])
-        outside += around[at]
-    return 1 - common / np.sqrt(seen * outside) if seen * outside else 0.0, seen / GRID**2
+    cue[FILL] = inner / GRID**2
+    if inner and outer:
+        cue[SEPARATION] = 1 - common / np.sqrt(inner * outer)
+        variety = inner**2 / inner_squares / (outer**2 / outer_squares)
+        cue[PATCHWORK] = max(np.log(variety), 0.0) if notched else 0.0
 
 
 @kernel(inline=True, borrows=True)

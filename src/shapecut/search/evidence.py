@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._jit import kernel
+from ..image.colour import Histograms
 from ..image.filters import blur
 from ..image.picture import Patch
 
@@ -16,6 +17,8 @@ CLUTTER_WIDTH = 2.5  # How far "round it" reaches, in pixels.
 CHROMA = 3.0  # Light and shadow change brightness far more than hue, so hue counts for more.
 DARK = 0.1  # Added before the square root that lifts shadows, so that their noise stays small.
 UNKNOWN = 0.3  # The support granted where nothing can be seen. Stored negated, to tell it apart.
+RIM = 10  # Pixels along the border that are taken to show the ground.
+RARE = 3.0  # The log-ratio at which a colour is certainly not the ground's.
 LEVELS = 6  # Histogram bins along each colour axis.
 
 
@@ -33,13 +36,31 @@ class Evidence(NamedTuple):
     @classmethod
     def of(cls, patch: Patch) -> Self:
         colours = opponent_colours(patch.values)
-        energy = _oriented_energy(np.pad(colours, ((0, 0), *[(REACH + 1, REACH + 1)] * 2), "edge"))
+        used = colours[: len(patch.values)]
+        energy = _oriented_energy(np.pad(used, ((0, 0), *[(REACH + 1, REACH + 1)] * 2), "edge"))
         clutter = blur(energy.mean(axis=0), CLUTTER_WIDTH)
         support = energy / (energy.max(axis=0) + CLUTTER * clutter + FAINT**2)
-        support[:, ~patch.valid] = -UNKNOWN
         # Look-ups beyond the image land on its rim.
         support[:, [0, -1]] = support[:, :, [0, -1]] = -UNKNOWN
-        return cls(colours, patch.valid, support, _bins(colours))
+        return cls(colours, patch.valid, support, _bins(colours)).hiding(~patch.valid)
+
+    def hiding(self, hidden: np.ndarray) -> Self:
+        """The same with the pixels of `hidden` unknown, as when another object lies over them."""
+        if not hidden.any():
+            return self
+        support = np.where(hidden, np.float32(-UNKNOWN), self.support)
+        return self._replace(valid=self.valid & ~hidden, support=support)
+
+    def against_ground(self) -> Self:
+        """The evidence of a feature image: how much rarer each colour is at the rim than within.
+
+        On a patterned ground every edge is strong, but in this image the pattern is flat.
+        """
+        within = np.zeros_like(self.valid)
+        within[RIM:-RIM, RIM:-RIM] = True
+        histograms = Histograms(self.colours, smoothing=0.5)
+        rarity = histograms.log_ratio(within & self.valid, ~within & self.valid) / RARE
+        return self.of(Patch(blur(rarity.clip(0, 1), 0.7)[None], self.valid))
 
     def alignment(self) -> np.ndarray:
         """Each pixel's edge as a complex number at four times its angle, so right angles agree."""

@@ -19,6 +19,7 @@ from .rings import frame_angle, l2_over_l1, onto_grid, rings_of, steps_of
 REACH = 1.5  # Working pixels by which a side found at the working size may be wrong.
 COVERED = 0.8  # A notch is another object lying on top if that fills this much of it
 BEYOND = 0.2  # and has this much of itself outside the rectangle.
+HOLE_LEAD = 4.0  # A hole is the object only if it scores this much above the ring round it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +50,17 @@ class Figure:
     def shared(self, other: "Figure") -> float:
         return self._filled.intersection(other._filled).area
 
+    def touches(self, other: "Figure") -> bool:
+        return self._filled.dwithin(other._filled, self.cell)
+
+    def has_hole(self, other: "Figure") -> bool:
+        """Whether `other` is only a courtyard of this one."""
+        holes = self._filled - self.notched
+        common = holes.intersection(other._filled).area
+        return common > COVERED * other.area and self.score > other.score - HOLE_LEAD
+
     def cover(self, frame: Frame) -> np.ndarray:
-        wider = self._filled.buffer(REACH * frame.steps.max(), join_style="mitre")
+        wider = self._filled.buffer(frame.steps.max(), join_style="mitre")
         on_grid = shapely.transform(wider, partial(onto_grid, frame))
         return rasterise(on_grid, windows.whole(frame.shape))
 

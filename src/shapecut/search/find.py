@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from ..image.picture import ChannelAxis, as_picture
 from ..result import Segment
-from .candidate import Limits
-from .scales import meet, search
+from .candidate import Limits, meet
+from .scales import search
 
 DEFAULT_SMALLEST = {2: 1 / 60, 3: 1 / 12}  # Of the image's side; time grows as this falls.
 LEAST_SIDE = 6  # Pixels. A smaller square cannot be told from a disc.

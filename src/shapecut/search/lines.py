@@ -11,6 +11,7 @@ SAMPLES = 16  # Points read along a side while searching; each already averages 
 INWARD, OUTWARD = 0.35, 0.5  # How far a side may move, as shares of the shape's depth.
 LEAST_TRAVEL = 6  # And in pixels, since a small proposal is wrong by more of its size.
 MAX_SLOPE = 0.3  # How far a side may turn: about 17 degrees.
+NEARNESS = 0.8  # A line at the far end of the travel loses up to this share of its support.
 LINES = 4  # Lines kept for each side.
 KEPT = 6  # Quadrilaterals kept for each start.
 SHORTEST = 4.0  # The shortest side, in pixels.
@@ -76,7 +77,8 @@ def _search_side(support: np.ndarray, quad: np.ndarray, side: int, lines: np.nda
                 best[i + 1], turns[i + 1] = total[i], turn
     peaks = np.zeros(travel + 2, np.float32)
     for i in range(1, travel + 1):
-        peaks[i] = best[i] if best[i - 1] < best[i] >= best[i + 1] else 0
+        if best[i - 1] < best[i] >= best[i + 1]:
+            peaks[i] = best[i] * (1 - NEARNESS * abs(i - 1 - inward) / travel)
     for line in lines:
         peak = peaks.argmax()
         out = peak - 1 - inward

@@ -18,9 +18,9 @@ from .evidence import Evidence
 from .rings import frame_angle, off_grid, onto_grid, rings_of, steps_of
 
 CELLS = 56  # The longest side of the cut's grid, unless working pixels are coarser.
-# Room round the quadrilateral and its proposal, as a share of their extent. The second is for a
-# cut that fills the first, such as the stem of a T.
-MARGINS = (0.2, 0.8)
+# Room round the quadrilateral and its proposal, as a share of their extent. The others are for
+# a cut that outgrows it, as along the stem of a T.
+MARGINS = (0.2, 0.5, 0.5)
 COLOUR_GAIN = 0.15  # Per cell, against 1 for a cut through flat ground.
 COLOUR_LIMIT = 2.5  # On the log-ratio: one odd colour should not outvote the walls.
 OUTSIDE_GAIN = -0.08  # Growing beyond both the quadrilateral and its proposal needs a reason.
@@ -40,16 +40,7 @@ def cut_outline(
     `proposal` is the mask that led to `quad`, on a coarser grid over the same working image.
     Returns the outline and the rectangle round it, or None if the cut only repeats `quad`.
     """
-    coarse = np.divide(evidence.valid.shape, proposal.shape)
-    points = np.concatenate([quad[:, ::-1], (np.argwhere(proposal) + 0.5) * coarse])
-    for margin in MARGINS:
-        frame = _frame(quad, points, margin)
-        boxed = rasterise(shapely.Polygon(onto_grid(frame, quad)), windows.whole(frame.shape))
-        origin, steps = (frame.origin + 0.5) / coarse - 0.5, frame.matrix / coarse[:, None]
-        proposed = Frame(origin, steps, frame.shape).interpolate(proposal[None])[0] > 0.5
-        mask = _cut(frame.interpolate(evidence.colours), boxed & proposed, boxed | proposed)
-        if mask.sum() == mask[2:-2, 2:-2].sum():
-            break
+    frame, mask, boxed = _grown_cut(evidence, quad, proposal)
     if not mask.any() or (mask & boxed).sum() > UNCHANGED * (mask | boxed).sum():
         return None
     if (polygon := _simplified(mask)) is None:
@@ -63,6 +54,26 @@ def cut_outline(
     x0, y0, x1, y1 = polygon.bounds
     hull = off_grid(frame, np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]))
     return shapely.orient_polygons(fitted), hull
+
+
+def _grown_cut(
+    evidence: Evidence, quad: np.ndarray, proposal: np.ndarray
+) -> tuple[Frame, np.ndarray, np.ndarray]:
+    """The grid, and on it the cut and `quad`. A cut that reaches its rim gets a larger grid."""
+    cell = np.divide(evidence.valid.shape, proposal.shape)
+    source, region = Frame((cell - 1) / 2, np.diag(cell), proposal.shape), proposal
+    for margin in MARGINS:
+        points = np.concatenate([quad[:, ::-1] - 0.5, source.to_image(np.argwhere(region))])
+        frame = _frame(quad, points, margin)
+        boxed = rasterise(shapely.Polygon(onto_grid(frame, quad)), windows.whole(frame.shape))
+        steps = np.linalg.solve(source.matrix, frame.matrix)
+        last = Frame(source.to_grid(frame.origin), steps, frame.shape).interpolate(region[None])
+        likely = last[0] > 0.5
+        start = likely & boxed if region is proposal else likely
+        source, region = frame, _cut(frame.interpolate(evidence.colours), start, likely | boxed)
+        if region.sum() == region[2:-2, 2:-2].sum():
+            break
+    return frame, region, boxed
 
 
 def _simplified(mask: np.ndarray) -> shapely.Polygon | None:
@@ -86,7 +97,7 @@ def _simplified(mask: np.ndarray) -> shapely.Polygon | None:
 
 def _frame(quad: np.ndarray, points: np.ndarray, margin: float) -> Frame:
     axes = turned_axes(-np.degrees(frame_angle(steps_of(quad))))
-    along = (points - 0.5) @ axes
+    along = points @ axes
     low, high = along.min(axis=0), along.max(axis=0)
     extent = high - low + 2 * margin * (high - low).mean() + 4
     cell = max(extent.max() / CELLS, 1)

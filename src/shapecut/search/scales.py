@@ -11,7 +11,7 @@ import numpy as np
 from ..grid.neighbours import Window
 from ..image import windows
 from ..image.picture import Picture
-from .candidate import LEAST_SCORE, SURE_SCORE, Candidate, Limits
+from .candidate import LEAST_SCORE, SURE_SCORE, Candidate, Limits, meet
 from .view import View
 from .volume import VolumeView
 
@@ -19,65 +19,80 @@ SHRINK = 2.5  # From one scale's windows to the next.
 STRIDE = 0.65  # Of a window, so that an object too small for the scale above fits in one of them.
 SMALLEST_SHARE = {2: 1 / 12, 3: 1 / 5}  # Of a window's side: the least that it reliably finds.
 LEVEL_COST = 1.0  # Each finer scale has many more chances of a look-alike.
-PATIENCE = 2.0  # With each scale searched in vain, this much less is enough to stop at.
+PATIENCE = 1.5  # With each scale searched, this much less is enough to stop at.
 COVERED = 0.6  # A window this much taken up by objects already found is not searched.
 RIVALS = 0.6  # Two candidates are one object if they share this much of the smaller,
-NESTED = 0.05  # unless it is sure and under this share of the larger.
+NESTED = 0.05  # unless that is sure and under this share of the larger.
+LEANING = 4.0  # What a candidate loses for touching a better one, whose edges it may have used.
+BORROWED = 10.0  # An unsure candidate this far behind one that it touches has no edges of its own.
 
 
 def search(picture: Picture, wanted: int, limits: Limits, *, finest: float) -> list[Any]:
-    """Up to `wanted` candidates, best first, looking for objects down to `finest` pixels."""
+    """Distinct candidates, best first: at least `wanted` if there are so many.
+
+    Windows shrink until they are fine enough for objects of `finest` pixels.
+    """
     viewer = View if picture.ndim == 2 else VolumeView
-    pool: list[Candidate] = []
-    sure: list[Candidate] = []
-    for level, tiles in enumerate(_levels(picture, viewer.side, finest)):
-        views: Any = (viewer(picture, tile) for tile in tiles if not _covered(tile, sure))
-        views = list(views) if len(tiles) == 1 else views
-        # The whole picture is searched again, with what it gave hidden, until it gives no more.
-        while len(sure) < wanted:
-            for view in views:
-                pool += _search_view(view, picture, sure, limits, wanted - len(sure), level)
-            pool, before = select(pool), len(sure)
-            sure = [candidate for candidate in pool if candidate.score > SURE_SCORE]
-            if len(sure) <= before:
-                break
+    pool = _search_whole(viewer(picture, windows.whole(picture.shape)), wanted, limits)
+    for level, tiles in enumerate(_levels(picture, viewer.side, finest), 1):
         if sum(one.score > SURE_SCORE - PATIENCE * level for one in pool) >= wanted:
             break
+        sure = [one for one in pool if one.score > SURE_SCORE]
+        for tile in tiles:
+            near = [one for one in sure if meet(one.window, tile)]
+            if not _covered(tile, near):
+                found = _look(viewer(picture, tile), near, limits, wanted - len(sure))
+                pool += [_lowered(one, LEVEL_COST * level) for one in found]
+        pool = _select(pool)
     return pool
 
 
-def _search_view(
-    view: Any, picture: Picture, sure: list[Candidate], limits: Limits, wanted: int, level: int
-) -> list[Candidate]:
-    taken, window = np.zeros(view.frame.shape, bool), view.frame.window(picture.shape)
-    for candidate in sure:
-        if meet(candidate.window, window):
-            taken |= candidate.cover(view.frame)
-    found = view.candidates(taken, limits, wanted)
-    found = [replace(one, score=one.score - LEVEL_COST * level) for one in found]
-    return [one for one in found if one.score > LEAST_SCORE]
+def _search_whole(view: View | VolumeView, wanted: int, limits: Limits) -> list[Candidate]:
+    """Search again and again with what was found hidden, which completes objects lying under it."""
+    pool: list[Candidate] = []
+    sure: list[Candidate] = []
+    while len(sure) < wanted:
+        pool, before = _select(pool + _look(view, sure, limits, wanted - len(sure))), len(sure)
+        fresh: list[Candidate] = []
+        for index, one in enumerate(pool):
+            if one not in sure and any(map(one.touches, fresh)):
+                pool[index] = _lowered(one, LEANING)
+            elif one not in sure and one.score > SURE_SCORE:
+                fresh.append(one)
+        sure = [one for one in pool if one in sure or one in fresh]
+        if len(sure) <= before:
+            break
+    return _select(pool)
 
 
-def select(pool: list[Candidate]) -> list[Candidate]:
-    """The candidates, best first, that are no rival of a better one."""
+def _look(view: View | VolumeView, sure: list[Candidate], limits: Limits, wanted: int) -> list[Any]:
+    taken = np.zeros(view.frame.shape, bool)
+    for one in sure:
+        taken |= one.cover(view.frame)
+    return view.candidates(taken, limits, wanted)
+
+
+def _lowered(candidate: Any, cost: float) -> Candidate:
+    return replace(candidate, score=candidate.score - cost)
+
+
+def _select(pool: list[Candidate]) -> list[Candidate]:
+    """The likely candidates, best first, that are no rival of a better one."""
     kept: list[Candidate] = []
-    for candidate in sorted(pool, key=lambda candidate: -candidate.score):
-        if candidate.area and not any(_rivals(candidate, other) for other in kept):
-            kept.append(candidate)
+    for one in sorted(pool, key=lambda candidate: -candidate.score):
+        if one.score > LEAST_SCORE and one.area and not any(_beats(k, one) for k in kept):
+            kept.append(one)
     return kept
 
 
-def meet(first: Window, second: Window) -> bool:
-    return all(a.start <= b.stop and b.start <= a.stop for a, b in zip(first, second, strict=True))
-
-
-def _rivals(first: Candidate, second: Candidate) -> bool:
-    if not meet(first.window, second.window):
+def _beats(better: Candidate, worse: Candidate) -> bool:
+    if not (meet(better.window, worse.window) and better.touches(worse)):
         return False
-    smaller, larger = sorted((first, second), key=lambda candidate: candidate.area)
+    smaller, larger = sorted((better, worse), key=lambda candidate: candidate.area)
     if smaller.area < NESTED * larger.area and smaller.score > SURE_SCORE:
         return False
-    return first.shared(second) > RIVALS * smaller.area
+    borrowed = worse.score < min(SURE_SCORE, better.score - BORROWED)
+    return borrowed or better.shared(worse) > RIVALS * smaller.area
 
 
 def _covered(tile: Window, found: list[Candidate]) -> bool:
@@ -89,8 +104,7 @@ def _covered(tile: Window, found: list[Candidate]) -> bool:
 
 
 def _levels(picture: Picture, working_side: float, finest: float) -> Iterator[list[Window]]:
-    """Overlapping windows, square on the ground, for each scale from the whole picture down."""
-    yield [windows.whole(picture.shape)]
+    """Overlapping windows, square on the ground, for each scale below the whole picture."""
     pixel = np.divide(picture.spacing, math.prod(picture.spacing) ** (1 / picture.ndim))
     side, least = math.prod(picture.shape) ** (1 / picture.ndim), finest ** (1 / picture.ndim)
     while side > 1.2 * working_side and side * SMALLEST_SHARE[picture.ndim] > least:

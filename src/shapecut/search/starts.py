@@ -12,24 +12,19 @@ COARSE = 56  # The side of the grid on which eigenvectors are found.
 TURNED = 8  # The best proposals also start at 45 degrees, since a patterned ground misleads.
 
 
-def proposed_rectangles(evidence: Evidence, taken: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The coarse masks, the (starts, 4, 2) rectangles, and the index of each one's mask."""
-    coarse = Frame.over(windows.whole(taken.shape), cells=COARSE**2)
+def proposed_rectangles(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """The rectangles, as (starts, 4, 2), and the coarse mask that each stands for."""
+    coarse = Frame.over(windows.whole(evidence.valid.shape), cells=COARSE**2)
     alignment = evidence.alignment()
-    planes = [
-        *_despeckled(evidence.colours),
-        alignment.real,
-        alignment.imag,
-        evidence.valid & ~taken,
-    ]
-    means, on_means = coarse.reduce(np.stack(planes, axis=-1), coarse.picks(taken.shape))
+    planes = [*_despeckled(evidence.colours), alignment.real, alignment.imag, evidence.valid]
+    means, on_means = coarse.reduce(np.stack(planes, axis=-1), coarse.picks(evidence.valid.shape))
     small = on_means.interpolate(means)
     masks = propose(small[:3], small[5] > 0.99)
     angles = _rim_angles(masks, small[3] + 1j * small[4])
-    parents = np.concatenate([np.arange(len(masks)), np.arange(len(masks))[:TURNED]])
+    masks = np.concatenate([masks, masks[:TURNED]])
     axes = np.exp(1j * np.concatenate([angles, angles[:TURNED] + np.pi / 4]))
     points = (coarse.to_image(np.indices(coarse.shape).reshape(2, -1).T) + 0.5) @ [1j, 1]
-    return masks, _rectangles(masks[parents].reshape(-1, points.size), points, axes), parents
+    return _rectangles(masks.reshape(-1, points.size), points, axes), masks
 
 
 def _despeckled(colours: np.ndarray) -> np.ndarray:

@@ -27,16 +27,17 @@ HOPE = 6.0  # The most that refining adds to a score; candidates further behind 
 REFITTED = 6  # The best quadrilaterals start a second fit, which lets them grow or lean further.
 CUT = (2, 6)  # The fewest and the most that are then cut, by the number of objects wanted.
 SEPARATE = 0.85  # No cut is needed where the colours inside and around differ this much.
+CLEAR = 9.0  # Short of this score, the picture is also searched with its ground flattened.
 RETURNED = 16
 DISTINCT = 0.7  # Quadrilaterals whose bounds have a greater IoU are rivals for one object.
 CLEARANCE = 2  # Pixels to keep from a side of the window that is not the picture's border.
 
 
 class Fits(NamedTuple):
-    """Quadrilaterals, the index of the proposal behind each, and their cues."""
+    """Quadrilaterals, the coarse proposal behind each, and their cues."""
 
     quads: np.ndarray
-    parents: np.ndarray
+    proposals: np.ndarray
     cues: np.ndarray
 
     def best(self, count: int) -> "Fits":
@@ -49,6 +50,10 @@ class Fits(NamedTuple):
             shared = np.maximum(np.minimum(high, high[at]) - np.maximum(low, low[at]), 0).prod(1)
             left[shared >= DISTINCT * (sizes + sizes[at] - shared)] = -np.inf
         return Fits(*(field[picks] for field in self))
+
+    def joined(self, other: "Fits") -> "Fits":
+        """The best of both."""
+        return Fits(*map(np.concatenate, zip(self, other, strict=True))).best(RETURNED)
 
 
 class View:
@@ -64,39 +69,48 @@ class View:
         shape = np.maximum(np.rint(lengths / cell), 1)
         centre = windows.starts(window) + (sizes - 1) / 2
         self.frame = Frame.around(centre, np.diag(sizes / shape), shape)
-        self._evidence = Evidence.of(picture.sample(self.frame))
+        self._whole_picture = window == windows.whole(picture.shape)
+        self._seen = Evidence.of(picture.sample(self.frame))
 
     def candidates(self, taken: np.ndarray, limits: Limits, wanted: int) -> list[Figure]:
         """The best distinct outlines, looking away from the cells already `taken`."""
-        if self._evidence.support.max() < PLAIN:
+        evidence = self._seen.hiding(taken)
+        if evidence.support.max() < PLAIN:
             return []
-        masks, starts, parents = proposed_rectangles(self._evidence, taken)
-        first = self._fit(starts, parents, limits)
-        second = self._fit(*first.best(REFITTED)[:2], limits)
-        best = Fits(*map(np.concatenate, zip(first, second, strict=True))).best(RETURNED)
+        best = self._search(evidence, evidence, limits)
+        if self._whole_picture and cues.weigh(best.cues).max(initial=-np.inf) < CLEAR:
+            best = best.joined(self._search(evidence, evidence.against_ground(), limits))
         scores = cues.weigh(best.cues)
         figures = [self._figure(*pair) for pair in zip(scores, best.quads, strict=True)]
-        count = min(np.clip(wanted + 1, *CUT), len(scores))
-        for at in range(count):
+        for at in range(min(np.clip(wanted + 1, *CUT), len(scores))):
             hopeful = wanted > 1 or scores[at] > scores[0] - HOPE
             if hopeful and best.cues[at, cues.SEPARATION] < SEPARATE:
-                figures += self._cut(best.quads[at], masks[best.parents[at]], limits)
-        return figures
+                figures += self._cut(evidence, best.quads[at], best.proposals[at], limits)
+        rings = [one for one in figures if one.notched and one.notched.interiors]
+        return [one for one in figures if not any(ring.has_hole(one) for ring in rings)]
 
-    def _fit(self, starts: np.ndarray, parents: np.ndarray, limits: Limits) -> Fits:
-        quads = fit_quadrilaterals(self._evidence.support, starts, SKEW_COST).reshape(-1, 4, 2)
-        kept = self._admits(quads, quad_areas(quads), limits)
-        measured = cues.measure(self._evidence, quads[kept], cues.sides_of(quads[kept]))
-        return Fits(quads[kept], np.repeat(parents, KEPT)[kept], measured)
+    def _search(self, evidence: Evidence, guide: Evidence, limits: Limits) -> Fits:
+        """Propose and fit on `guide`, and judge on `evidence`."""
 
-    def _cut(self, quad: np.ndarray, proposal: np.ndarray, limits: Limits) -> list[Figure]:
-        if (cut := cut_outline(self._evidence, quad, proposal)) is None:
+        def fit(starts: np.ndarray, proposals: np.ndarray) -> Fits:
+            quads = fit_quadrilaterals(guide.support, starts, SKEW_COST).reshape(-1, 4, 2)
+            kept = np.flatnonzero(self._admits(quads, quad_areas(quads), limits))
+            measured = cues.measure(evidence, quads[kept], cues.sides_of(quads[kept]))
+            return Fits(quads[kept], proposals[kept // KEPT], measured)
+
+        first = fit(*proposed_rectangles(guide))
+        return first.joined(fit(*first.best(REFITTED)[:2]))
+
+    def _cut(
+        self, evidence: Evidence, quad: np.ndarray, proposal: np.ndarray, limits: Limits
+    ) -> list[Figure]:
+        if (cut := cut_outline(evidence, quad, proposal)) is None:
             return []
         polygon, hull = cut
         if not self._admits(hull[None], polygon.area, limits)[0]:
             return []
         sides = np.concatenate([cues.sides_of(ring) for ring in rings_of(polygon)])
-        (score,) = cues.weigh(cues.measure(self._evidence, hull[None], sides[None]))
+        (score,) = cues.weigh(cues.measure(evidence, hull[None], sides[None]))
         return [self._figure(score, hull, polygon)]
 
     def _admits(self, quads: np.ndarray, areas: np.ndarray, limits: Limits) -> np.ndarray:

@@ -11,7 +11,7 @@ from ..image.filters import blur
 from ..image.frame import Frame
 from ..image.picture import Picture
 from ..result import Segment
-from .candidate import Limits, confidence
+from .candidate import Limits, confidence, meet
 from .proposals import propose
 
 SIDE = 28  # Of the grid on which eigenvectors are found.
@@ -38,6 +38,9 @@ class Box:
 
     def shared(self, other: "Box") -> float:
         return math.prod(windows.shape_of(windows.overlap(self.window, other.window)))
+
+    def touches(self, other: "Box") -> bool:
+        return meet(self.window, other.window)
 
     def cover(self, frame: Frame) -> np.ndarray:
         margin = np.ceil(frame.steps)
