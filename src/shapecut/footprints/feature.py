@@ -30,6 +30,7 @@ FIRM = GUESS._replace(gain=10 * GUESS.gain)  # For a second try, when the first 
 UPRIGHT = 0.9  # A quadrilateral that fills this share of its bounds may be a bounding box.
 SLACK = 0.04  # Such a box is grown by this share, in case it is an outline after all.
 SAME_SHAPE = 0.85  # If its building overlaps it this well, it is.
+THINNEST_PIXELS = 6  # A narrower shape has no edges that the picture could tell apart.
 SMALLEST_COURTYARD = 2.0  # Square metres. Smaller holes are a mask's noise.
 
 
@@ -73,7 +74,7 @@ class Footprint:
 
 
 def window_of(
-    rough: shapely.Geometry | None, ground: ArrayLike, shape: Sequence[int], **_: object
+    rough: shapely.Geometry | None, ground: ArrayLike, shape: Sequence[int]
 ) -> Window | None:
     """Choose the pixels that `refine` needs for one feature, which depend on nothing else.
 
@@ -175,7 +176,7 @@ class _Job:
         return not varies or unseen.sum() > MOSTLY_SEEN * unseen.size
 
     def attempts(self, kind: Kind, max_deviation: float | None) -> Iterator[Footprint | None]:
-        if not self.pixels.any():
+        if not self.pixels.any() or 0 < 4 * self.rough.area < THINNEST_PIXELS * self.rough.length:
             return
         if not self.rough.area:
             yield self._from(Prompt(seeds=Seeds.of(self.pixels)), self.prior, math.inf)

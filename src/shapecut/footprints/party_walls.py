@@ -23,9 +23,10 @@ Item = TypeVar("Item", bound=Hashable)
 
 # Facing walls are one wall if the gap is too narrow to see or to walk through. Where the rough
 # outlines all but touch, a wider gap is closed too.
-NARROW_GAP, NARROW_PIXELS, WIDEST_GAP = 0.4, 1.2, 1.5
+NARROW_GAP, NARROW_PIXELS = 0.25, 1.0
+WIDER, WIDEST_GAP = 2.5, 1.5
 DEEPEST_OVERLAP = 2.5
-FACING = math.radians(12)  # Walls that differ by more than this do not run together.
+FACING = math.radians(6)  # Walls that differ by more than this do not run together.
 ALONGSIDE = 0.3  # The share of the shorter wall that must lie beside the other.
 SAME_ROW = math.radians(4)  # Houses whose angles span no more than this are turned alike.
 FLUSH_PIXELS = 1.0  # Fronts that step by less than this from house to house are one line.
@@ -90,7 +91,7 @@ def _closable_gap(first: Footprint, second: Footprint) -> float | None:
     gap = min(max(NARROW_GAP, NARROW_PIXELS * pixel), WIDEST_GAP)
     outlines = math.isfinite(first.max_deviation) and math.isfinite(second.max_deviation)
     if outlines and shapely.dwithin(first.rough, second.rough, gap / pixel):
-        gap = WIDEST_GAP
+        gap = min(WIDER * gap, WIDEST_GAP)
     return gap if shapely.dwithin(first.geometry, second.geometry, gap / pixel) else None
 
 

@@ -18,7 +18,7 @@ from .view import View
 PLANES = {2: 14, 3: 7}  # Tried along each axis, by the number of axes.
 THINNEST = 3  # Cells.
 PLANE_REACH = 4.0  # A plane is as good as its stretches of about this many cells.
-GAP = 0.05  # Added to a side's mean strength before its logarithm: the price of a missing side.
+GAP = 0.15  # Added to a side's mean strength before its logarithm: the price of a missing side.
 COLOUR_WEIGHT = 1.0
 # A box is usually a little too large. Penalties on the square of each side's departure from that
 # share: an L's rectangle may stick out of the box, so that is not forbidden.

@@ -16,7 +16,7 @@ ANGLE_SMOOTHING = 2.5  # Degrees.
 ALONG_WALL = 1.5  # Cells over which signed steps are averaged: texture cancels, walls do not.
 THINNING = 0.5  # The share of its two neighbours taken from a step, which sharpens blurred edges.
 HALF_STRENGTH = 1.0  # The step, over the usual one around it, that counts as half a wall.
-LOCAL_REACH, LOCAL_SHARE = 4.0, 0.3  # How much of "usual" is measured nearby, and how near.
+LOCAL_REACH, LOCAL_SHARE = 4.0, 0.7  # How much of "usual" is measured nearby, and how near.
 
 
 def whitening(values: Floats) -> Floats:

@@ -44,14 +44,21 @@ class Traits(NamedTuple):
 
 # Log-odds, fitted so that the likeliest masks overlap the truth most, over aerial pictures,
 # photographed pages and generated shapes, with boxes from exact to a quarter too large.
-IN_BOX = Traits(12, 2, 2.5, -13, -2.2, 8, -33, -45, -130)
-AT_SEEDS = Traits(8, 8, 10, -8, -1.6, 4.2, -40, -10, 0, -5.5)
-TRUSTED, TRUST_OFFSET = Traits(), 0.0
+IN_BOX = Traits(
+    walls=10, unbroken=2, weakest_side=1, perimeter=-14, corners=-1.5, size=6.5, camouflage=-28,
+    clutter=-80, uneven_margins=-130,
+)  # fmt: skip
+AT_SEEDS = Traits(
+    walls=10, unbroken=8, weakest_side=10, perimeter=-9, corners=-1.2, size=4.2, camouflage=-38,
+    shallow=-5,
+)  # fmt: skip
+# Log-odds of an overlap with the truth above 0.75, fitted on the same and on empty prompts.
+RIGHT, RIGHT_OFFSET = Traits(unbroken=2.2, weakest_side=2.3, perimeter=-3.8, camouflage=-5.5), 4.1
 
 
-def confidence(view: View, mask: Mask) -> float:
+def confidence(measured: Traits) -> float:
     """Estimate the chance that a mask is a whole object, from its outline and colours."""
-    return 0.5 + 0.5 * math.tanh((traits(view, mask).score(TRUSTED) + TRUST_OFFSET) / 2)
+    return 0.5 + 0.5 * math.tanh((measured.score(RIGHT) + RIGHT_OFFSET) / 2)
 
 
 def traits(view: View, mask: Mask) -> Traits:

@@ -13,10 +13,11 @@ from ..image.filters import blur
 from ..image.picture import Picture
 from ..image.polygons import trace
 from .edges import Floats, clarity, mix
+from .frames import corners_of
 from .geometry import areal, assembled, mapped, rectilinearity, rings_of, rotation
 from .snap import snap
 from .view import Mask, View
-from .walls import Ring, straighten, without_steps
+from .walls import Ring, Wall, join, straighten, without_steps
 
 # What a wall must save in squared cells of error, summed along the outline, to be worth having.
 WALL_COST, SLANTED_COST = 20.0, 100.0
@@ -24,6 +25,7 @@ WALL_COST, SLANTED_COST = 20.0, 100.0
 # picture then keeps small details, and a corner that only the prompt rounded is squared.
 USUAL_CLARITY, WEIGHT_LIMITS = 4.0, (0.25, 10.0)
 LOWEST_STEP, LOWEST_STEP_PIXELS = 1.0, 1.5  # In cells and pixels: a lower step in a wall is noise.
+BORDER_WEIGHT, BORDER_PIXELS = 10.0, 0.9  # The image's border is exact; walls this near lie on it.
 AREA_CHANGE = 2.5  # Walls that change the area by more than this factor have lost their way.
 OVERHANG = 0.01  # A corner may stick out of the box by this share of the area, and stay square.
 
@@ -40,7 +42,10 @@ def fit_polygon(picture: Picture, view: View, mask: Mask) -> Fit:
     """Outline a mask with straight walls on the picture's own edges, keeping holes and parts."""
     traced, weight = trace(mask), _outline_weight(view)
     outlines, is_hole = rings_of(traced)
-    rings, turn = snap(picture, view, [_walls_of(outline, weight) for outline in outlines])
+    rings = [_walls_of(outline, weight) for outline in outlines]
+    rings, turn = snap(picture, view, rings, 4 * traced.area / traced.length)
+    if not view.in_image.all():
+        rings = [_onto_border(ring, view, picture.shape) for ring in rings]
     lowest = max(LOWEST_STEP, LOWEST_STEP_PIXELS / view.frame.steps.min())
     polygon = assembled([without_steps(ring, lowest) for ring in rings], is_hole)
     if not traced.area / AREA_CHANGE < polygon.area < traced.area * AREA_CHANGE:
@@ -70,7 +75,23 @@ def _outline_weight(view: View) -> Floats:
     weight = (clarity(mix(view.whitening, view.values)) / USUAL_CLARITY) ** 2
     if view.seeds is not None:  # A detail that the user marked is wanted.
         weight[blur(view.seeds != 0, 0.7) > 0] = np.inf
-    return weight.clip(*WEIGHT_LIMITS)
+    weight = weight.clip(*WEIGHT_LIMITS)
+    if not view.in_image.all():
+        weight[blur(~view.in_image, 0.5) > 0.02] = BORDER_WEIGHT
+    return weight
+
+
+def _onto_border(ring: Ring, view: View, shape: tuple[int, ...]) -> Ring:
+    """Put the walls that run along the image's border exactly on it."""
+    reach = BORDER_PIXELS / view.frame.steps.min()
+    corners = (view.frame.to_grid(corners_of(windows.whole(shape))) + 0.5) @ [1j, 1]
+    for start, end in ((0, 1), (1, 3), (3, 2), (2, 0)):
+        border = Wall(complex(corners[start]), complex(corners[end]), square=False)
+        for k, wall in enumerate(ring):
+            moved = Wall(border.foot(wall.start), border.foot(wall.end), square=False)
+            if max(abs(moved.start - wall.start), abs(moved.end - wall.end)) < reach:
+                ring = [*ring[:k], moved, *ring[k + 1 :]]
+    return join(ring)
 
 
 def _clipped(polygon: shapely.Geometry, window: Window, overhang: float) -> shapely.Geometry:

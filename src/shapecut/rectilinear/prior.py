@@ -30,9 +30,13 @@ class Trust(NamedTuple):
     colour: float
 
 
-GUESS = Trust(1.5, 0.1, 0.06)  # A guess's outline is off by a few cells.
+GUESS = Trust(1.2, 0.15, 0.06)  # A guess's outline is off by a few cells.
 VOTE = Trust(0.7, 0.3, 0.02)  # The vote has already seen the picture.
+# Where the object's colours overlap its surroundings' by less than DISTINCT, the picture may know
+# better than the guess. A loose cut is then kept if its log-odds are higher by OVERRULING.
+LOOSE, DISTINCT, OVERRULING = Trust(2.5, 0.06, 0.15), 0.55, 0.5
 DOUBT = 0.01  # No belief is surer than this, so that strong edges can overrule it.
+SMALL_PIXELS = 15.0  # Below this width, blur moves edges by more than a belief is likely to be off.
 ROUNDS = 4
 CRUMB = 0.03  # Parts and holes under this share of the area go, unless a seed lies in them.
 
@@ -61,28 +65,48 @@ class RectilinearPrior:
         else:
             find = search.in_box if prompt.box else search.at_seeds
             belief, trust = find(picture, prompt, ground, extent), VOTE
-        view, run = belief.view, _settle(belief, trust)
-        mask = _without_crumbs(
-            run.mask if run.mask.any() else (belief.inside > 0.5) & view.allowed, view
-        )
-        if not (mask.any() and belief.inside.any()):
+        view, best = belief.view, _settle(belief, trust)
+        if best is None:
             return Outline.nothing(picture.ndim)
+        if trust is GUESS and best.traits.camouflage < DISTINCT:
+            loose = _settle(belief, LOOSE)
+            if loose and loose.odds > best.odds + OVERRULING:
+                best = loose
         if picture.ndim == 2:
-            outline = _walled(picture, belief, mask)
+            outline = _walled(picture, belief, best.mask)
         else:
-            outline = Outline(*sharpen(picture, view.frame, mask, view.values), confidence=0.0)
+            outline = Outline(*sharpen(picture, view.frame, best.mask, view.values), confidence=0.0)
         return replace(
             outline,
-            confidence=merit.confidence(view, mask),
-            converged=run.converged,
-            rounds=tuple(Round(view.frame, belief.inside, labels) for labels in run.history),
+            confidence=merit.confidence(best.traits),
+            converged=best.run.converged,
+            rounds=tuple(Round(view.frame, belief.inside, labels) for labels in best.run.history),
         )
 
 
-def _settle(belief: Belief, trust: Trust) -> Run:
-    inside = blur(belief.inside, trust.blur).clip(DOUBT, 1 - DOUBT)
-    prior = trust.gain * np.log(inside / (1 - inside))
-    return belief.view.cut(prior, belief.inside > 0.5, trust.colour, ROUNDS)
+class Settled(NamedTuple):
+    run: Run
+    mask: Mask
+    traits: merit.Traits
+
+    @property
+    def odds(self) -> float:
+        return self.traits.score(merit.RIGHT)
+
+
+def _settle(belief: Belief, trust: Trust) -> Settled | None:
+    """Run the loop with a belief as its prior. The belief stands if the cut leaves nothing."""
+    view, inside = belief.view, blur(belief.inside, trust.blur)
+    start = (belief.inside > 0.5) & view.allowed
+    if not start.any():
+        return None
+    if not view.in_image.all():  # What lies beyond the border is unknown, not background.
+        inside /= blur(view.in_image, trust.blur) + 1e-6
+    inside = inside.clip(DOUBT, 1 - DOUBT)
+    gain = trust.gain * (1 + (SMALL_PIXELS / view.width_in_pixels(belief.inside)) ** 2)
+    run = view.cut(gain * np.log(inside / (1 - inside)), start, trust.colour, ROUNDS)
+    mask = _without_crumbs(run.mask if run.mask.any() else start, view)
+    return Settled(run, mask, merit.traits(view, mask))
 
 
 def _without_crumbs(mask: Mask, view: View) -> Mask:

@@ -14,13 +14,13 @@ from ..image.picture import Picture
 from . import frames, merit
 from .cuboids import best_cuboids
 from .edges import Floats
-from .view import Mask, View
+from .view import Mask, View, width
 
 # Sizes of grids, by the number of axes. Finer ones see more texture than wall, and detail comes
 # back when the walls are fitted.
-BOX_CELLS = {2: 44, 3: 24}  # Along the side of a box.
+BOX_CELLS = {2: 50, 3: 24}  # Along the side of a box.
 SEED_CELLS = {2: 64, 3: 32}  # Along the side of each square around the seeds.
-THICKNESS_CELLS = {2: 8, 3: 4}  # In a guess's area over its perimeter: a quarter of its side.
+GUESS_CELLS = {2: 32, 3: 24}  # Across a guess's width.
 MOST_CELLS = {2: 256, 3: 64}  # Along the side of a guess's bounds, however thin it is.
 SMALLEST_CELL = 0.5  # Pixels.
 BOX_MARGIN, GUESS_MARGIN = 4, 6  # Cells around the prompt, which show the background.
@@ -72,10 +72,8 @@ def near_guess(
     guess = np.mean([one.on(upright) for one in guesses], axis=0)
     angle = frames.wall_angle(picture, upright, guess)
     likely = np.where(guess > min(0.25, guess.max() / 2), guess, 0)
-    perimeter = sum(np.abs(np.diff(likely, axis=axis)).sum() for axis in range(ndim))
-    thickness = likely.sum() / max(perimeter, 1e-9) * frames.pixel_size(ground @ upright.matrix)
     cell = max(
-        thickness / THICKNESS_CELLS[ndim],
+        width(likely) * frames.pixel_size(ground @ upright.matrix) / GUESS_CELLS[ndim],
         frames.side_of(extent, ground) / MOST_CELLS[ndim],
         SMALLEST_CELL * frames.pixel_size(ground),
     )

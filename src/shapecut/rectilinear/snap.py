@@ -21,6 +21,8 @@ REACH = 1.5  # How far off the cut may have left a wall.
 FINEST_PIXELS = 0.5  # The step between samples in the last pass.
 MAX_PASSES = 7
 TRUST = 3.0  # In samples: the spread of the belief that the wall is already in place.
+TRUST_SHARE = 0.03  # That spread is at most this share of the object's width.
+EDGE_DOUBT = 8.0  # In samples, for an edge of one usual step: a faint edge moves its wall less.
 BORDER_STEP = 2.0  # The image's border counts as an edge of this many usual steps.
 STRAY = 0.7  # In samples: a piece whose edge is farther from the wall's curve saw something else.
 # A wall leaves the square, or bends, only where nearly all its pieces agree that it departs by
@@ -48,16 +50,17 @@ class Edge(NamedTuple):
     clean: bool
 
 
-def snap(picture: Picture, view: View, rings: list[Ring]) -> tuple[list[Ring], float]:
+def snap(picture: Picture, view: View, rings: list[Ring], width: float) -> tuple[list[Ring], float]:
     """Fit rings of walls to the edges. Also give the angle by which their axes left the grid's."""
     pixel = float(1 / np.linalg.norm(view.frame.matrix, axis=0).min())
     finest = FINEST_PIXELS * pixel
     step, turn = max(REACH / DEPTH, finest), 0.0
+    trust = min(TRUST, TRUST_SHARE * width / step)
     for _ in range(MAX_PASSES):
         walls = [wall for ring in rings for wall in ring]
         if not walls:
             break
-        edges = _edges(picture, view, walls, step, pixel)
+        edges = _edges(picture, view, walls, step, pixel, trust)
         turn += _common_tilt(walls, edges, pixel)
         pairs = zip(walls, edges, strict=True)
         moved = [[_moved(*next(pairs), turn, pixel, step) for _ in ring] for ring in rings]
@@ -69,7 +72,7 @@ def snap(picture: Picture, view: View, rings: list[Ring]) -> tuple[list[Ring], f
 
 
 def _edges(
-    picture: Picture, view: View, walls: list[Wall], step: float, pixel: float
+    picture: Picture, view: View, walls: list[Wall], step: float, pixel: float, trust: float
 ) -> list[Edge]:
     lengths = np.array([wall.length for wall in walls])
     halves = np.maximum(lengths / 2 - 2 * step, lengths / 4)  # Corners blur the edge.
@@ -79,8 +82,10 @@ def _edges(
     middles, directions = np.array([(w.middle, w.direction) for w in walls]).T[..., None, None]
     strength = _strength(picture, view, middles + directions * local)
     profile = np.sqrt(strength).mean(axis=1) ** 2
-    offsets, _ = _peaks(profile, _DEPTHS)
-    places, heights = _peaks(strength, _DEPTHS - offsets[:, np.newaxis, np.newaxis])
+    offsets, _ = _peaks(profile, _DEPTHS / trust)
+    places, heights = _peaks(strength, (_DEPTHS - offsets[:, np.newaxis, np.newaxis]) / TRUST)
+    certainty = (trust * heights.mean(axis=1) / EDGE_DOUBT) ** 2
+    offsets *= certainty / (1 + certainty)
     curves, agreement = _robust_curves(places, heights)
     middle, tilt, bow = curves.T * step / [halves**0, halves, halves**2]
     weights = (agreement * np.minimum(heights, 1)).mean(axis=1) ** 4 * halves**3
@@ -114,7 +119,7 @@ def _strength(picture: Picture, view: View, points: NDArray[np.complex128]) -> N
 def _peaks(strength: NDArray, distance: NDArray) -> tuple[NDArray, NDArray]:
     """The place and height of the best peak along the last axis, nearer ones preferred."""
     before, here, after = strength[..., :-2], strength[..., 1:-1], strength[..., 2:]
-    nearness = np.exp(-0.5 * (distance[..., 1:-1] / TRUST) ** 2)
+    nearness = np.exp(-0.5 * distance[..., 1:-1] ** 2)
     worth = ((here >= before) & (here >= after)) * here * nearness
     best = worth.reshape(-1, worth.shape[-1]).argmax(axis=1)
     rows = strength.reshape(len(best), -1)

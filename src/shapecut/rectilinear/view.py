@@ -19,7 +19,7 @@ Mask = NDArray[np.bool_]
 
 BORDER_STRENGTH = 0.3  # The image's border may hide a wall, so it counts as a faint one.
 # An edge of the graph costs FLOOR + (1 - strength) ** SHARPNESS.
-FLOOR, SHARPNESS = 0.02, 4
+FLOOR, SHARPNESS = 0.02, 2.5
 # Roofs share colours with the ground, so no colour may count as proof.
 COLOUR_SMOOTHING, COLOUR_RARITY, COLOUR_LIMIT = 0.6, 0.03, 3.0
 SEED_REACH, SEED_GAIN = 3.0, 0.3  # A seed also speaks for the cells around it.
@@ -39,17 +39,19 @@ class View:
         self.strength = wall_strength(mix(self.whitening, self.values))
         self.allowed = np.zeros(frame.shape, bool)
         self.allowed[(slice(1, -1),) * picture.ndim] = True
+        self.in_image = self.valid
         if not self.valid.all():
-            in_image = frame.covers(windows.whole(picture.shape))
-            self.allowed &= in_image
-            self._discount_unseen(in_image)
+            self.in_image = frame.covers(windows.whole(picture.shape))
+            self.allowed &= self.in_image
+            self._discount_unseen()
         if prompt.box and prompt.extent:
             self.allowed &= frame.covers(prompt.extent)
         self.colours = Histograms(self.values, smoothing=COLOUR_SMOOTHING, rarity=COLOUR_RARITY)
 
-    def _discount_unseen(self, in_image: Mask) -> None:
+    def _discount_unseen(self) -> None:
         for axis, strength in enumerate(self.strength):
-            lines, valid, inside = (a.swapaxes(0, axis) for a in (strength, self.valid, in_image))
+            arrays = (strength, self.valid, self.in_image)
+            lines, valid, inside = (array.swapaxes(0, axis) for array in arrays)
             lines[:-1] *= valid[:-1] & valid[1:]
             lines[:-1][inside[:-1] != inside[1:]] = BORDER_STRENGTH
 
@@ -79,6 +81,10 @@ class View:
             gain += SEED_GAIN * np.tanh(blur(np.sign(self.seeds), SEED_REACH) / lone_seed)
         return gain
 
+    def width_in_pixels(self, inside: NDArray) -> float:
+        """The side of a square or cube as stout as a mask; at least 1."""
+        return max(width(inside) * float(self.frame.steps.min()), 1.0)
+
     def colour_ratio(self, mask: Mask) -> Floats:
         """How much likelier each cell's colour is inside a mask than outside it, as a logarithm."""
         ratio = self.colours.log_ratio(mask & self.valid, ~mask & self.valid)
@@ -94,3 +100,9 @@ class View:
             seeds=self.seeds,
             rounds=rounds,
         )
+
+
+def width(inside: NDArray) -> float:
+    """The side in cells of a square or cube with a soft mask's ratio of area to perimeter."""
+    perimeter = sum(np.abs(np.diff(inside, axis=axis)).sum() for axis in range(inside.ndim))
+    return float(2 * inside.ndim * inside.sum() / max(perimeter, 1e-9))
