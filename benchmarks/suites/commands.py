@@ -103,7 +103,7 @@ def _horses(options, folder, count):
 
 
 def _batches(options, folder):
-    chosen = cases(options, "horses")
+    chosen = cases(options, "buildings")  # The quickest calls, beside which a batch costs most.
     (folder / "batch").mkdir()
     boxes = {}
     for number in range(10 * options.limit if options.limit else BATCH_SIZE):
@@ -116,11 +116,13 @@ def _batches(options, folder):
 
     def by_hand():
         for path, box in boxes.items():
-            result = shapecut.segment(shapecut.read(path), box=box)
+            result = shapecut.segment(shapecut.read(path), box=box, prior="rectilinear")
             result.save(folder / "by_hand" / f"{path.stem}.png", overwrite=True)
 
     def batched(output, **settings):
-        job = Segmentation(prompts=Prompts(marks=MarkFile(folder / "boxes.csv")))
+        job = Segmentation(
+            prompts=Prompts(marks=MarkFile(folder / "boxes.csv")), prior="rectilinear"
+        )
         return timed(batch, job, [folder / "batch"], folder / output, **settings)[1]
 
     by_hand()

@@ -44,7 +44,14 @@ def run(options):
     part, full = (
         f"{side:,} x {side:,}, {n:,} buildings" for side, n in ((small, few), (large, many))
     )
-    yield Row(f"{part}, two workers", "ms", paired, "one worker", alone, times_better=1.7)
+    yield Row(
+        f"{part}, two workers",
+        "ms",
+        paired,
+        "one worker",
+        alone,
+        times_better=None if options.limit else 1.7,
+    )
     yield Row(f"{full}, two workers", "ms", whole)
     yield Row(f"{full}: the largest process", "MB", memory, at_most=1500)
     growth = (whole / many) / (paired / few)

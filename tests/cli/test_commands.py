@@ -185,6 +185,13 @@ def test_learn_reports_and_cross_validation_keeps_groups_together(run):
     assert len(set(folds)) == 2
 
 
+def test_demo_writes_its_files_and_keeps_edits(run):
+    run("demo -o examples --files")
+    Path("examples/flatbed.png").write_text("mine")
+    assert "--overwrite" in run("demo -o examples --files", 1)
+    assert Path("examples/town.tif").read_bytes() == Path("demo/town.tif").read_bytes()
+
+
 def test_a_batch_names_its_bad_file_and_fails(run):
     Path("bad\x1b[2J.png").write_text("not a picture")
     printed = run("find *.png -o out --workers 1", 1)

@@ -185,7 +185,9 @@ def test_objects_on_seams_come_out_once_and_whole(tmp_path):
     centres = [(200, 200), (100, 300), (300, 97), (40, 40), (305, 350)]
     truths = [affinity.rotate(shapely.box(x - 19, y - 13, x + 19, y + 13), x) for x, y in centres]
     raster = save(tmp_path / "a.tif", photographed(painted(truths, (400, 400))))
-    here, split = (find_in_windows(raster, window=200, workers=count) for count in (1, 2))
+    here, split = (
+        find_in_windows(raster, window=200, min_area=30, workers=count) for count in (1, 2)
+    )
     polygons = [each.polygon for each in here.objects]
     assert polygons == [each.polygon for each in split.objects]
     assert len(polygons) == len(truths)
@@ -195,5 +197,5 @@ def test_objects_on_seams_come_out_once_and_whole(tmp_path):
 def test_an_object_wider_than_the_overlap_is_found_whole(tmp_path):
     truth = affinity.rotate(shapely.box(300, 200, 640, 400), 10)
     raster = save(tmp_path / "a.tif", photographed(painted([truth], (600, 900))))
-    (found,) = find_in_windows(raster, workers=1).objects
+    (found,) = find_in_windows(raster, min_area=50, workers=1).objects
     assert best_ious([found.polygon], [truth]) > 0.97

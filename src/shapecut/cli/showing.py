@@ -9,20 +9,21 @@ from typer import Argument, Option
 import shapecut
 
 from .options import Overwrite, Prior
-from .terminal import progress_bar, say
+from .terminal import counted, progress_bar, say
 
 
 def demo(
     output: Annotated[Path, Option("--output", "-o", help="The folder to fill.")] = Path("demo"),
     files: Annotated[
-        bool, Option("--files", help="Write the example files that the docs use.")
+        bool, Option("--files", help="Write the docs' example files instead.")
     ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Run the methods on example pictures."""
     with progress_bar("Running the demo"):
-        shapecut.demo.run(output, files=files)
-    say(f"See {output}")
+        module = importlib.import_module("shapecut.samples.files" if files else "shapecut.demo")
+        paths = (module.write if files else module.run)(output, overwrite=overwrite)
+    say(f"{output}: {counted(len(paths), 'file')}" if files else ", ".join(map(str, paths)))
 
 
 def view(

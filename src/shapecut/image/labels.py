@@ -43,11 +43,11 @@ def fewest_channels(values: NDArray[Any]) -> NDArray[Any]:
     return values[..., :1] if is_grey else values
 
 
-def has_blends(values: NDArray[Any]) -> bool:
-    """Whether most of an array's values are steps in a gradient, and so are not labels."""
+def has_blends(values: NDArray[Any], fewest: int = 4) -> bool:
+    """Whether an array has `fewest` values or more, most of them steps in a gradient."""
     codes, which = np.unique(values, return_inverse=True)
     solid = np.bincount(which[_is_flat(values)], minlength=len(codes)) / np.bincount(which.ravel())
-    return len(codes) > 3 and bool(np.median(solid) < SOLID_SHARE)
+    return len(codes) >= fewest and bool(np.median(solid) < SOLID_SHARE)
 
 
 def lone_white_as_one(labels: NDArray[Any]) -> NDArray[Any]:

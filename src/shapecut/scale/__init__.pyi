@@ -1,6 +1,7 @@
 from .batches import Report as Report
 from .batches import batch as batch
 from .buildings import footprints as footprints
+from .drawing import overview as overview
 from .frames import follow_frames as follow_frames
 from .jobs import Find as Find
 from .jobs import Job as Job
@@ -10,5 +11,4 @@ from .journal import Record as Record
 from .products import Product as Product
 from .products import process as process
 from .scores import score_files as score_files
-from .windows import find_in_windows as find_in_windows
-from .windows import overview as overview
+from .tiling import find_in_windows as find_in_windows

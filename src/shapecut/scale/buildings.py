@@ -4,13 +4,12 @@ import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from ..footprints import Footprint, reconcile, refine, window_of
 from ..io.annotation import Annotation, with_geometries
 from ..io.errors import reading
 from ..io.georeference import Georeference
@@ -20,10 +19,13 @@ from ..io.raster import open_picture, open_raster
 from ..io.vectors import Layer
 from ..io.writing import encode_layer, format_of, picture_suffix, write_picture
 from .regions import read_regions
-from .windows import overview
 from .workers import Progress, Workers
 
+if TYPE_CHECKING:
+    from ..footprints import Footprint
+
 BUILDINGS_PER_TASK = 128  # Enough work to be worth a process and the opening of the raster.
+CROP_BYTES = 2**27
 BAND_ROWS = 512  # Buildings are visited along bands this tall, so that blocks are decoded once.
 USUAL_PIXEL = 0.3  # Metres; assumed of an aerial image that has no georeferencing.
 BOX_FILL = 0.995  # A polygon that fills this much of its bounds is a bounding box.
@@ -105,11 +107,15 @@ def footprints(
             marks = _regions_on(shape, place, rough, read_regions(rough, pool, threshold), crs)
         buildings = _buildings(marks, bool(boxes), shape, place)
         job = functools.partial(_refine_some, raster, bands, max_deviation)
-        refined = reconcile(_refine_all(job, buildings, pool, progress))
-    result = _layer(marks, refined, place)
+        refined = _refine_all(job, buildings, pool, progress)
+    from ..footprints import reconcile  # Late, so that the workers need not wait for Numba here.
+
+    result = _layer(marks, reconcile(refined), place)
     if output is not None:
         write_bytes(output, encode_layer(result, format_of(output), output), overwrite=overwrite)
     if overlay is not None:
+        from .drawing import overview
+
         write_picture(overview(raster, result, bands=bands), overlay, overwrite=overwrite)
     return result
 
@@ -166,7 +172,7 @@ def _buildings(
 
 def _refine_all(
     job: Any, buildings: list[Building], pool: Workers, progress: Progress | None
-) -> list[Footprint]:
+) -> list["Footprint"]:
     roughs = np.array([rough for rough, _, _ in buildings], dtype=object)
     left, top = np.nan_to_num(shapely.bounds(roughs)).T[:2]
     order = np.lexsort((left, top // BAND_ROWS))
@@ -178,21 +184,43 @@ def _refine_all(
 
 def _refine_some(
     raster: Path, bands: Sequence[int] | None, max_deviation: float | None, some: list[Building]
-) -> list[Footprint]:
+) -> list["Footprint"]:
     """Each building sees a window that it alone fixes, so the grouping cannot matter."""
-    refined = []
-    with open_picture(raster, bands) as image:
-        for rough, ground, kind in some:
-            window = window_of(rough, ground, image.shape)
-            with reading(raster):
-                crop = None if window is None else image.read(window)
+    from ..footprints import refine
+
+    refined: list[Footprint] = []
+    while rest := some[len(refined) :]:
+        crops = _read_crops(raster, bands, rest)
+        for (crop, window), (rough, ground, kind) in zip(crops, rest, strict=False):
             refined.append(
                 refine(crop, window, rough, ground, kind=kind, max_deviation=max_deviation)
             )
     return refined
 
 
-def _layer(marks: list[Annotation], refined: list[Footprint], place: Georeference | None) -> Layer:
+def _read_crops(raster: Path, bands: Sequence[int] | None, some: list[Building]) -> list[Any]:
+    """The pixels and the window of as many buildings as fit in `CROP_BYTES`.
+
+    Reading is kept apart from refining: results allocated among GDAL's blocks would pin the
+    blocks' memory after it is freed, and the process would grow to the raster's size.
+    """
+    from ..footprints import window_of
+
+    crops, room = [], CROP_BYTES
+    with reading(raster), open_picture(raster, bands) as image:
+        for rough, ground, _ in some:
+            window = window_of(rough, ground, image.shape)
+            crop = None if window is None else image.read(window)
+            crops.append((crop, window))
+            room -= 0 if crop is None else crop.nbytes
+            if room < 0:
+                break
+    return crops
+
+
+def _layer(
+    marks: list[Annotation], refined: list["Footprint"], place: Georeference | None
+) -> Layer:
     taken = {name.casefold() for mark in marks for name in mark.attributes}
     confidence, status = (_free_name(name, taken) for name in ("confidence", "status"))
     attributes = [

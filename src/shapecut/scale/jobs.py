@@ -87,7 +87,8 @@ class Find(Job):
     def run(self, image: Path, **pool: Any) -> Outcome:
         areas: dict[str, Any] = {"min_area": self.min_area, "max_area": self.max_area}
         if not self.classic and (self.window or self._is_map(image)):
-            from .windows import find_in_windows, overview
+            from .drawing import overview
+            from .tiling import find_in_windows
 
             options: dict[str, Any] = areas | {"window": self.window, "bands": self.bands}
             result = find_in_windows(image, self.max_objects, **options, **pool)

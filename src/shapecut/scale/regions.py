@@ -17,6 +17,7 @@ from ..io.raster import Raster, open_raster
 from .workers import Workers
 
 STRIP_PIXELS = 2**24  # About 150 MB of working arrays.
+PROBABILITY_LEVELS = 16  # Fewer values could be the slivers of labels at a window's edge.
 SAMPLE_SIDE = 512
 SAMPLE_COUNT = 8  # Windows with something in them, from which the kind of raster is judged.
 
@@ -56,7 +57,7 @@ def _probability_scale(raster: Raster) -> int | None:
             if values.dtype.kind == "f" or seen == SAMPLE_COUNT:
                 return None
             if values.any():
-                if values.dtype.kind == "u" and has_blends(values):
+                if values.dtype.kind == "u" and has_blends(values, PROBABILITY_LEVELS):
                     return int(np.iinfo(values.dtype).max)
                 seen += 1
     return None

@@ -29,18 +29,22 @@ def score_files(
     -------
     list of dict
         The scores, with the result's name under "image". Distances are in the truth's units.
+        Each label is scored too, unless all the results are binary.
     """
     found = MaskSet(results, instances=False, keep_empty=True, names=truth.names)
     by_name = ByName({name: index for index, name in enumerate(truth.names)})
-    scores = []
+    scores, has_labels = [], False
     for index, name in enumerate(found.names):
         match = 0 if len(found.names) == len(truth.names) == 1 else by_name.get(name)
         if match is None:
             raise ValueError(f"no true mask is named like {name}")
         true = truth.case(match)[0]
         labels = found.case(index, like=true)[0].pixels
+        has_labels |= bool(labels.max() > 1)
         row = shapecut.metrics.score(labels, true.pixels, true.spacing)
         scores.append({"image": Path(name).name} | row)
         if progress is not None:
             progress(len(scores), len(found.names))
-    return scores
+    if has_labels:
+        return scores
+    return [{k: v for k, v in row.items() if not k.startswith("dice_")} for row in scores]

@@ -1,6 +1,7 @@
 """Running independent tasks here, on all cores, or on a Dask cluster."""
 
 import contextlib
+import gc
 import itertools
 import os
 import signal
@@ -124,7 +125,10 @@ class Workers:
         if self._pool is None or self._pool_size < count:
             self._stop_pool()
             self._pool = loky.ProcessPoolExecutor(
-                count, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
+                count,
+                initializer=_serve,
+                initargs=(os.getpid(), gc.get_threshold()),
+                env=ONE_THREAD,
             )
             self._pool_size = count
         return self._pool
@@ -135,7 +139,7 @@ class Workers:
             self._pool = None
 
 
-def _serve(parent: int) -> None:
+def _serve(parent: int, gc_threshold: tuple[int, ...]) -> None:
     """Leave Ctrl-C to the parent, which stops its workers, and do not outlive a killed one."""
 
     def watch() -> None:
@@ -143,6 +147,7 @@ def _serve(parent: int) -> None:
             time.sleep(1)
         os._exit(1)
 
+    gc.set_threshold(*gc_threshold)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -1,4 +1,4 @@
-"""`find_rectilinear` on a raster too large for one look, and a picture of such a raster."""
+"""`find_rectilinear` on a raster too large for one look."""
 
 import dataclasses
 import functools
@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
 import shapecut
 
@@ -20,7 +19,6 @@ from ..image import windows
 from ..io.errors import reading
 from ..io.image import Image, Layout
 from ..io.raster import open_picture
-from ..io.vectors import Layer
 from ..result import Result, Segment
 from .workers import Progress, Workers
 
@@ -28,6 +26,7 @@ WINDOW_SIDE = 512
 WIDEST_WINDOW = 8192  # 200 MB of RGB.
 OVERLAP = 0.25  # Of a window's side. An object this wide lies whole in at least one window.
 OBJECTS_PER_WINDOW = 200
+CUT_OFF_OBJECTS = 4  # Asked for in addition, since those on a window's edge are dropped.
 WINDOWS_PER_TASK = 4
 EDGE = 2  # Pixels. An object this near a window's edge may go on beyond it.
 SAME_OBJECT = 0.5  # Of the smaller outline: with more in common, two windows saw one object.
@@ -76,7 +75,9 @@ def find_in_windows(
     spacing = place.spacing(shape) if place else (1.0, 1.0)
     grid = _grid(shape, spacing, window, min_area, max_area)
     tasks = [grid[at : at + WINDOWS_PER_TASK] for at in range(0, len(grid), WINDOWS_PER_TASK)]
-    options = {"max_area": max_area, "spacing": spacing}
+    wanted = max_objects or OBJECTS_PER_WINDOW
+    wanted += CUT_OFF_OBJECTS if len(grid) > 1 else 0
+    options = {"max_objects": wanted, "max_area": max_area, "spacing": spacing}
     with Workers(workers, scheduler) as pool:
         seen = pool.map(functools.partial(_search, path, bands, options), tasks, progress)
     kept = _once_each([objects for task in seen for objects in task])[:max_objects]
@@ -87,37 +88,6 @@ def find_in_windows(
         spacing=spacing,
         image=Image(blank, path, Layout.row_major(shape), spacing, "m" if place else "px", place),
     )
-
-
-def overview(
-    path: str | os.PathLike[str],
-    found: Result | Layer,
-    longest: int = 4096,
-    bands: Sequence[int] | None = None,
-) -> NDArray[np.uint8]:
-    """Draw what `find_in_windows` or `footprints` found on its raster, reduced to fit `longest`."""
-    with reading(Path(path)), open_picture(Path(path), bands) as raster:
-        step = math.ceil(max(raster.shape) / longest)
-        pixels, place = raster.read(windows.whole(raster.shape), step), raster.georeference
-        shape = pixels.shape[:2]
-        scale = np.divide(shape, raster.shape)[::-1]
-    if isinstance(found, Result):
-        outlines, place = [each.polygon for each in found.objects], None
-    else:
-        outlines = list(found.geometries)
-    objects = []
-    for outline in outlines:
-        if shapely.area(outline) > 0:
-            drawn = shapely.transform(
-                outline, lambda xy: scale * (place.to_pixels(xy) if place else xy)
-            )
-            box = windows.between(*np.reshape(drawn.bounds, (2, 2))[:, ::-1].clip(0, shape))
-            patch = np.broadcast_to(True, windows.shape_of(box))
-            objects.append(
-                Segment(confidence=1, window=box, patch=patch, image_shape=shape, fitted=drawn)
-            )
-    result = Result(objects=objects, shape=shape, spacing=(1.0, 1.0), image=pixels)
-    return shapecut.plot.overlay(pixels, result)
 
 
 def _grid(
@@ -162,7 +132,7 @@ def _search(
                 pixels = raster.read(window)
             axis = -1 if pixels.ndim == 3 else None
             found = shapecut.find_rectilinear(
-                pixels, OBJECTS_PER_WINDOW, min_area=min_area, channel_axis=axis, **options
+                pixels, min_area=min_area, channel_axis=axis, **options
             )
             placed = [_placed(each, window, raster.shape) for each in found]
             seen.append([each for each in placed if _is_whole(each, window)])
