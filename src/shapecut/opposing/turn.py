@@ -5,12 +5,7 @@ import numpy as np
 from ..image import windows
 from ..image.frame import Frame
 from ..image.picture import Patch, Picture
-
-
-def turned_axes(angle: float) -> np.ndarray:
-    """Columns are the down and right unit steps, as (row, column), turned anticlockwise."""
-    cosine, sine = np.cos(np.radians(angle)), np.sin(np.radians(angle))
-    return np.array([[cosine, -sine], [sine, cosine]])
+from ..rectilinear.frames import corners_of, covering
 
 
 class Turn:
@@ -26,9 +21,7 @@ class Turn:
         self._upright = Frame.over(self._whole)
         self._frame = self._upright
         if angle:
-            axes = turned_axes(angle)
-            extent = np.ceil(np.abs(axes.T) @ shape - 1e-6).astype(int)
-            self._frame = Frame.around(np.subtract(shape, 1) / 2, axes, extent)
+            self._frame = covering(corners_of(self._whole), np.eye(2), -np.radians(angle), 1, 0)
         self.shape = self._frame.shape
 
     def sample(self, picture: Picture) -> Patch:

@@ -83,7 +83,8 @@ def scan(
         raise ValueError(f"focal_length must be positive millimetres, got {focal_length!r}")
     picture = as_picture(image, ndim=2, channel_axis=channel_axis)
     least = SMALLEST * math.prod(picture.shape)
-    figures = search(picture, max_pages or MOST_PAGES, Limits(least, math.inf), finest=least)
+    limits = Limits(least, math.inf, notches=False)
+    figures = search(picture, max_pages or MOST_PAGES, limits, finest=least)
     pages = [_page(picture, figure, focal_length) for figure in _separate(figures)[:max_pages]]
     return [
         replace(
@@ -105,11 +106,11 @@ def _separate(figures: list[Figure]) -> list[Figure]:
 
 
 def _page(picture: Picture, figure: Figure, focal_length: float | None) -> Page | None:
-    (corners,) = figure.fit(picture, [figure.corners])
+    corners = figure.fitted_corners(picture)
     steps = steps_of(corners)
     headings = steps / abs(steps)
     corners = np.roll(corners, -int((headings - np.roll(headings, 2)).real.argmax()), axis=0)
-    if (segment := figure.segment(picture, [corners])) is None:
+    if (segment := figure.quadrilateral(picture, corners)) is None:
         return None
     aspect, certainty = true_aspect(corners, picture.shape, focal_length)
     segment = replace(segment, confidence=segment.confidence * min(certainty, 1.0))

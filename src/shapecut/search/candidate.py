@@ -12,7 +12,7 @@ from ..image.picture import Picture
 from ..result import Segment
 
 # Scores are log-odds against there being no object at all.
-LEAST_SCORE = -3.0  # Below this a candidate is no better than the best in noise or grass.
+LEAST_SCORE = -2.5  # Below this a candidate is no better than the best in noise or grass.
 SURE_SCORE = 1.0  # Above this the search need not look for a better rival at a finer scale.
 SCORE_SCALE = 3.0  # Being the right object is less sure than being an object.
 
@@ -28,10 +28,11 @@ def meet(first: Window, second: Window) -> bool:
 
 @dataclass(frozen=True)
 class Limits:
-    """The least and the greatest area (or volume) wanted, in pixels."""
+    """What may be returned: areas or volumes in pixels, and whether more than four sides."""
 
     least: float
     most: float
+    notches: bool = True
 
     def admit(self, area: np.ndarray | float) -> np.ndarray:
         return np.logical_and(self.least <= area, area <= self.most)

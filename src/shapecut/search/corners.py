@@ -27,28 +27,16 @@ def fit_ring(picture: Picture, ring: np.ndarray, reach: float) -> np.ndarray:
     return ring
 
 
-def squared(rings: list[np.ndarray], spacing: tuple[float, ...]) -> list[np.ndarray]:
-    """Turn the sides that are nearly square on the ground until they are exactly so."""
+def squared(corners: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:
+    """The nearest true rectangle on the ground, or `corners` if they are clearly not one."""
     pixel = np.array(spacing[::-1])
-    steps = [steps_of(ring * pixel) for ring in rings]
-    every = np.concatenate(steps)
-    slack = SQUARE * min(spacing)
-    # Long sides know their direction far better than short ones, and slanted ones have no say.
-    square = np.isfinite(_turns(every, frame_angle(every), slack))
-    if square.sum() < 4:  # Such as a page in perspective.
-        return rings
-    angle = frame_angle(every[square] * np.abs(every[square]) ** 2)
-    turned = [side * np.exp(1j * np.nan_to_num(_turns(side, angle, slack))) for side in steps]
-    return [
-        crossings(ring * pixel @ [1, 1j] + (old - new) / 2, new) / pixel
-        for ring, old, new in zip(rings, steps, turned, strict=True)
-    ]
-
-
-def _turns(steps: np.ndarray, angle: np.ndarray, slack: float) -> np.ndarray:
-    """The turn that squares each step, or NaN if that moves its ends by more than `slack`."""
+    steps = steps_of(corners * pixel)
+    angle = frame_angle(steps * np.abs(steps) ** 2)  # Long sides know their direction far better.
     turns = (angle - np.angle(steps) + np.pi / 4) % (np.pi / 2) - np.pi / 4
-    return np.where(np.abs(turns * steps) / 2 <= slack, turns, np.nan)
+    if np.abs(turns * steps).max() / 2 > SQUARE * min(spacing):
+        return corners
+    turned = steps * np.exp(1j * turns)
+    return crossings(corners * pixel @ [1, 1j] + (steps - turned) / 2, turned) / pixel
 
 
 def _onto_border(start: np.ndarray, end: np.ndarray, size: tuple[int, ...], near: float) -> None:

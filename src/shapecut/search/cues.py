@@ -9,22 +9,24 @@ from .rings import frame_angle, l2_over_l1, quad_areas, steps_of
 # A candidate's score is the sum of weight times cue: log-odds against there being no object.
 # The weights are a logistic fit to pages, roofs, generated shapes and pictures of nothing.
 WEIGHTS = {
-    "support": 6.2,  # Mean log edge support, so that a gap costs more than a faint stretch.
+    "support": 5.8,  # Mean log edge support, so that a gap costs more than a faint stretch.
     "step": 0.9,  # Mean log change of colour across the outline: a thin line bounds nothing.
-    "sharpness": 6.4,  # How much of that change is right at the outline. Clouds have little.
-    "unseen": 5.0,  # The share of the outline beyond the image or on nodata.
+    "sharpness": 3.1,  # How much of that change is right at the outline. Clouds have little.
+    "unseen": 6.5,  # The share of the outline beyond the image or on nodata.
     "brighter": 2.4,  # Paper and roofs are usually lighter than desks and shadows.
-    "corners": 15.5,  # Support on both arms of each corner, which a disc lacks.
-    "overshoot": -31.7,  # Support past the corners: the sides belong to something larger.
-    "separation": 10.9,  # How little the colours inside and round about have in common.
+    "corners": 16.1,  # Support on both arms of each corner, which a disc lacks.
+    "overshoot": -30.1,  # Support past the corners: the sides belong to something larger.
+    "separation": 11.3,  # How little the colours inside and round about have in common.
     "patchwork": -6.0,  # For a notched outline, more colours inside than out: two objects in one.
-    "rectilinearity": 30.1,  # Euclidean over l1 perimeter, in the outline's own frame.
-    "mostly unseen": -25.1,  # The unseen share beyond a half: one edge makes no object.
-    "cornerless": -4.6,  # No corner is in view, as with a horizon or a road.
-    "size": 0.8,  # Log share of the working image.
-    "smallness": 3.2,  # The same up to `AMPLE` only, since small outlines arise by chance.
-    "elongation": -10.7,  # Log mean side over the side of a square as large.
-    "constant": -27.0,
+    "rectilinearity": 35.7,  # Euclidean over l1 perimeter, in the outline's own frame.
+    "rounded": -50.0,  # What a notched outline lacks of that, having no perspective to excuse it.
+    "unproven": -22.1,  # The unseen share times the lack of support: two faint lines are no corner.
+    "mostly unseen": -16.7,  # The unseen share beyond a half: one edge makes no object.
+    "cornerless": -8.0,  # No corner is in view, as with a horizon or a road.
+    "size": 1.1,  # Log share of the working image.
+    "smallness": 3.3,  # The same up to `AMPLE` only, since small outlines arise by chance.
+    "elongation": -13.1,  # Log mean side over the side of a square as large.
+    "constant": -29.5,
 }
 # The cues that the kernels read from the image come first. Their last column is no cue but the
 # share of the hull that is inside the outline and in view.
@@ -53,6 +55,7 @@ def measure(evidence: Evidence, hulls: np.ndarray, sides: np.ndarray) -> np.ndar
     displayed. `hulls` is (outlines, 4, 2): a quadrilateral round each outline.
     """
     steps = (sides[:, :, 2] - sides[:, :, 1]) @ [1, 1j]
+    rectilinearity = l2_over_l1(steps, frame_angle(steps))
     spans = np.sqrt(quad_areas(hulls))
     read = _read(evidence.support, evidence.colours, evidence.bins, hulls, sides, spans)
     size = np.log(np.maximum(read[:, FILL] * spans**2, 1) / evidence.valid.size)
@@ -60,7 +63,9 @@ def measure(evidence: Evidence, hulls: np.ndarray, sides: np.ndarray) -> np.ndar
     return np.column_stack(
         [
             read[:, :FILL],
-            l2_over_l1(steps, frame_angle(steps)),
+            rectilinearity,
+            (1 - rectilinearity) * (sides.shape[1] > 4),
+            read[:, UNSEEN] * np.maximum(np.log(0.5) - read[:, SUPPORT], 0),
             np.maximum(read[:, UNSEEN] - 0.5, 0),
             ~in_view.all(axis=2).any(axis=1),
             size,

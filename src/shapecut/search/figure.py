@@ -6,15 +6,17 @@ from functools import cached_property, partial
 import numpy as np
 import shapely
 
+from ..engine.prompt import Prompt, Region
 from ..grid.neighbours import Window
 from ..image import windows
 from ..image.frame import Frame
 from ..image.picture import Picture
 from ..image.polygons import rasterise
+from ..rectilinear.geometry import areal, window_around
 from ..result import Segment
 from .candidate import confidence
 from .corners import fit_ring, squared
-from .rings import frame_angle, l2_over_l1, onto_grid, rings_of, steps_of
+from .rings import frame_angle, l2_over_l1, onto_grid, steps_of
 
 REACH = 1.5  # Working pixels by which a side found at the working size may be wrong.
 COVERED = 0.8  # A notch is another object lying on top if that fills this much of it
@@ -45,7 +47,7 @@ class Figure:
 
     @cached_property
     def window(self) -> Window:
-        return self._window_of(self._filled)
+        return window_around(self._filled)
 
     def shared(self, other: "Figure") -> float:
         return self._filled.intersection(other._filled).area
@@ -64,33 +66,43 @@ class Figure:
         on_grid = shapely.transform(wider, partial(onto_grid, frame))
         return rasterise(on_grid, windows.whole(frame.shape))
 
-    def fit(self, picture: Picture, rings: list[np.ndarray]) -> list[np.ndarray]:
-        """Move rings onto the full-resolution edges; their corners need not be in view."""
-        return squared(
-            [fit_ring(picture, ring, REACH * self.cell) for ring in rings], picture.spacing
+    def finish(self, picture: Picture, neighbours: list["Figure"]) -> Segment | None:
+        if not self.notched or any(map(self._lies_under, neighbours)):
+            return self.quadrilateral(picture, self.fitted_corners(picture))
+        from ..rectilinear.prior import RectilinearPrior
+
+        rough = Region(self.window, rasterise(self.notched, self.window))
+        outline = RectilinearPrior().outline(picture, Prompt(mask=rough))
+        return self._segment(outline.polygon, outline.angle, outline.rectilinearity)
+
+    def fitted_corners(self, picture: Picture) -> np.ndarray:
+        """The quadrilateral on the full-resolution edges; its corners need not be in view."""
+        return squared(fit_ring(picture, self.corners, REACH * self.cell), picture.spacing)
+
+    def quadrilateral(self, picture: Picture, corners: np.ndarray) -> Segment | None:
+        """Describe the part of a quadrilateral that is in the picture, if any is."""
+        steps = steps_of(corners * picture.spacing[::-1])
+        angle = frame_angle(steps)
+        return self._segment(
+            self._visible(shapely.Polygon(corners)),
+            (45 - np.degrees(angle).item()) % 90 - 45,
+            min(float(l2_over_l1(steps, angle)), 1.0),
         )
 
-    def finish(self, picture: Picture, neighbours: list["Figure"]) -> Segment | None:
-        whole = not self.notched or any(map(self._lies_under, neighbours))
-        rings = [self.corners] if whole else rings_of(self.notched)
-        return self.segment(picture, self.fit(picture, rings))
-
-    def segment(self, picture: Picture, rings: list[np.ndarray]) -> Segment | None:
-        """Describe the part of a shell with holes that is in the picture, if any is."""
-        visible = self._visible(shapely.Polygon(rings[0], rings[1:]))
-        if visible.area < 1:
+    def _segment(
+        self, polygon: shapely.Geometry | None, angle: float | None, rectilinearity: float | None
+    ) -> Segment | None:
+        if not polygon:
             return None
-        window = self._window_of(visible)
-        steps = np.concatenate([steps_of(ring * picture.spacing[::-1]) for ring in rings])
-        angle = frame_angle(steps)
+        window = windows.overlap(window_around(polygon), windows.whole(self.image_shape))
         return Segment(
             confidence=confidence(self.score),
             window=window,
-            patch=rasterise(visible, window),
+            patch=rasterise(polygon, window),
             image_shape=self.image_shape,
-            fitted=visible,
-            angle=(45 - np.degrees(angle).item()) % 90 - 45,
-            rectilinearity=min(float(l2_over_l1(steps, angle)), 1.0),
+            fitted=polygon,
+            angle=angle,
+            rectilinearity=rectilinearity,
         )
 
     def _lies_under(self, other: "Figure") -> bool:
@@ -100,16 +112,9 @@ class Figure:
         hidden = notch.intersection(other._filled.buffer(self.cell)).area
         return hidden > COVERED * notch.area and (other._filled - whole).area > BEYOND * other.area
 
-    def _visible(self, polygon: shapely.Polygon) -> shapely.Polygon:
+    def _visible(self, polygon: shapely.Polygon) -> shapely.Geometry:
         x0, y0, x1, y1 = polygon.bounds
         height, width = self.image_shape
-        if min(x0, y0, width - x1, height - y1) >= 0 and polygon.is_valid:
-            return polygon
-        valid = shapely.make_valid(polygon, method="structure", keep_collapsed=False)
-        parts = shapely.get_parts(valid & shapely.box(0, 0, width, height))
-        largest = max(parts, key=shapely.area, default=None)
-        return largest if isinstance(largest, shapely.Polygon) else shapely.Polygon()
-
-    def _window_of(self, polygon: shapely.Polygon) -> Window:
-        x0, y0, x1, y1 = np.nan_to_num(polygon.bounds)
-        return windows.between(np.floor([y0, x0]), np.ceil([y1, x1]))
+        if min(x0, y0, width - x1, height - y1) >= 0:
+            return areal(polygon)
+        return areal(areal(polygon) & shapely.box(0, 0, width, height))

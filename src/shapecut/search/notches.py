@@ -11,9 +11,9 @@ from ..image.colour import Histograms
 from ..image.frame import Frame
 from ..image.picture import Picture
 from ..image.polygons import rasterise, trace
-from ..opposing.turn import turned_axes
+from ..rectilinear.frames import covering
 from ..rectilinear.walls import straighten
-from .corners import fit_ring, squared
+from .corners import fit_ring
 from .evidence import Evidence
 from .rings import frame_angle, off_grid, onto_grid, rings_of, steps_of
 
@@ -25,9 +25,9 @@ COLOUR_GAIN = 0.15  # Per cell, against 1 for a cut through flat ground.
 COLOUR_LIMIT = 2.5  # On the log-ratio: one odd colour should not outvote the walls.
 OUTSIDE_GAIN = -0.08  # Growing beyond both the quadrilateral and its proposal needs a reason.
 ROUNDS = 2
-UNCHANGED = 0.93  # A cut with this IoU to the quadrilateral has nothing to add.
-WALL_COST = 0.3  # The squared error that a wall must save, per cell of the outline's size.
-SLANT_FACTOR = 6.0  # A slanted wall must save this much more.
+UNCHANGED = 0.96  # A cut with this IoU to the quadrilateral has nothing to add.
+WALL_COST = 0.2  # The squared error that a wall must save, per cell of the outline's size.
+SLANT_FACTOR = 2.0  # A slanted wall must save this much more.
 LEAST_HOLE = 0.02  # Of the area.
 MOST_CORNERS = 20
 
@@ -47,8 +47,7 @@ def cut_outline(
         return None
     # Rivals were fitted to the working pixels, so the cut's coarser walls must be too.
     picture = Picture(np.moveaxis(evidence.colours, 0, -1), (1.0, 1.0), 3)
-    rings = [fit_ring(picture, off_grid(frame, ring), 2) for ring in rings_of(polygon)]
-    shell, *holes = squared(rings, picture.spacing)
+    shell, *holes = [fit_ring(picture, off_grid(frame, ring), 2) for ring in rings_of(polygon)]
     if not (fitted := shapely.Polygon(shell, holes)).is_valid:
         return None
     x0, y0, x1, y1 = polygon.bounds
@@ -66,9 +65,7 @@ def _grown_cut(
         points = np.concatenate([quad[:, ::-1] - 0.5, source.to_image(np.argwhere(region))])
         frame = _frame(quad, points, margin)
         boxed = rasterise(shapely.Polygon(onto_grid(frame, quad)), windows.whole(frame.shape))
-        steps = np.linalg.solve(source.matrix, frame.matrix)
-        last = Frame(source.to_grid(frame.origin), steps, frame.shape).interpolate(region[None])
-        likely = last[0] > 0.5
+        likely = frame.on(source).interpolate(region[None])[0] > 0.5
         start = likely & boxed if region is proposal else likely
         source, region = frame, _cut(frame.interpolate(evidence.colours), start, likely | boxed)
         if region.sum() == region[2:-2, 2:-2].sum():
@@ -96,12 +93,12 @@ def _simplified(mask: np.ndarray) -> shapely.Polygon | None:
 
 
 def _frame(quad: np.ndarray, points: np.ndarray, margin: float) -> Frame:
-    axes = turned_axes(-np.degrees(frame_angle(steps_of(quad))))
-    along = points @ axes
-    low, high = along.min(axis=0), along.max(axis=0)
-    extent = high - low + 2 * margin * (high - low).mean() + 4
-    cell = max(extent.max() / CELLS, 1)
-    return Frame.around(axes @ (low + high) / 2, axes * cell, np.ceil(extent / cell))
+    """A grid in the frame of `quad` over (row, column) `points`."""
+    angle = float(frame_angle(steps_of(quad)))
+    extent = np.array(covering(points, np.eye(2), angle, 1, 0).shape)
+    room = margin * extent.mean() + 2
+    cell = max((extent.max() + 2 * room) / CELLS, 1)
+    return covering(points, np.eye(2), angle, cell, room / cell)
 
 
 def _cut(colours: np.ndarray, likely: np.ndarray, possible: np.ndarray) -> np.ndarray:

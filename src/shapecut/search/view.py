@@ -26,7 +26,7 @@ SKEW_COST = 3.0
 HOPE = 6.0  # The most that refining adds to a score; candidates further behind are left alone.
 REFITTED = 6  # The best quadrilaterals start a second fit, which lets them grow or lean further.
 CUT = (2, 6)  # The fewest and the most that are then cut, by the number of objects wanted.
-SEPARATE = 0.85  # No cut is needed where the colours inside and around differ this much.
+SEPARATE = 0.9  # No cut is needed where the colours inside and around differ this much.
 CLEAR = 9.0  # Short of this score, the picture is also searched with its ground flattened.
 RETURNED = 16
 DISTINCT = 0.7  # Quadrilaterals whose bounds have a greater IoU are rivals for one object.
@@ -49,7 +49,10 @@ class Fits(NamedTuple):
             picks.append(at := int(left.argmax()))
             shared = np.maximum(np.minimum(high, high[at]) - np.maximum(low, low[at]), 0).prod(1)
             left[shared >= DISTINCT * (sizes + sizes[at] - shared)] = -np.inf
-        return Fits(*(field[picks] for field in self))
+        return self.pick(picks)
+
+    def pick(self, index: int | list[int]) -> "Fits":
+        return Fits(*(field[index] for field in self))
 
     def joined(self, other: "Fits") -> "Fits":
         """The best of both."""
@@ -83,9 +86,9 @@ class View:
         scores = cues.weigh(best.cues)
         figures = [self._figure(*pair) for pair in zip(scores, best.quads, strict=True)]
         for at in range(min(np.clip(wanted + 1, *CUT), len(scores))):
-            hopeful = wanted > 1 or scores[at] > scores[0] - HOPE
+            hopeful = limits.notches and (wanted > 1 or scores[at] > scores[0] - HOPE)
             if hopeful and best.cues[at, cues.SEPARATION] < SEPARATE:
-                figures += self._cut(evidence, best.quads[at], best.proposals[at], limits)
+                figures += self._cut(evidence, best.pick(at), limits)
         rings = [one for one in figures if one.notched and one.notched.interiors]
         return [one for one in figures if not any(ring.has_hole(one) for ring in rings)]
 
@@ -101,16 +104,19 @@ class View:
         first = fit(*proposed_rectangles(guide))
         return first.joined(fit(*first.best(REFITTED)[:2]))
 
-    def _cut(
-        self, evidence: Evidence, quad: np.ndarray, proposal: np.ndarray, limits: Limits
-    ) -> list[Figure]:
-        if (cut := cut_outline(evidence, quad, proposal)) is None:
+    def _cut(self, evidence: Evidence, fit: Fits, limits: Limits) -> list[Figure]:
+        if (cut := cut_outline(evidence, fit.quads, fit.proposals)) is None:
             return []
         polygon, hull = cut
         if not self._admits(hull[None], polygon.area, limits)[0]:
             return []
         sides = np.concatenate([cues.sides_of(ring) for ring in rings_of(polygon)])
-        (score,) = cues.weigh(cues.measure(evidence, hull[None], sides[None]))
+        (measured,) = cues.measure(evidence, hull[None], sides[None])
+        score = float(cues.weigh(measured))
+        # A cut that parts the colours cleanly, on better edges, is the same object better drawn,
+        # however much its slanted or curved walls cost.
+        if measured[cues.SEPARATION] > SEPARATE and measured[cues.SUPPORT] > fit.cues[cues.SUPPORT]:
+            score = max(score, float(cues.weigh(fit.cues)) + 1e-6)
         return [self._figure(score, hull, polygon)]
 
     def _admits(self, quads: np.ndarray, areas: np.ndarray, limits: Limits) -> np.ndarray:
