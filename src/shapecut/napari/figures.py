@@ -18,16 +18,15 @@ MAX_DABS = 2000
 
 
 def rings(found: shapecut.Segment) -> list[Vertices]:
-    """An object's pieces as (row, col) at pixel centres, each with its holes as napari has them."""
+    """An object's outlines as (row, col), with whole numbers at pixel centres.
+
+    A hole is a ring of its own: napari fails to triangulate one that touches the outside.
+    """
     polygon: Any = found.polygon
     if found.fitted is None:
         polygon = polygon.simplify(STAIRS * polygon.length)
-    pieces = []
-    for piece in shapely.get_parts(polygon):
-        outer, *holes = map(shapely.get_coordinates, shapely.get_rings(piece))
-        corners = np.vstack([outer, *holes]) if holes else outer[:-1]
-        pieces.append(corners[:, ::-1] - 0.5)
-    return pieces
+    closed = map(shapely.get_coordinates, shapely.get_rings(shapely.get_parts(polygon)))
+    return [ring[:-1, ::-1] - 0.5 for ring in closed]
 
 
 def box_edges(box: Sequence[int], plane: Sequence[int]) -> Vertices:

@@ -172,5 +172,6 @@ def _status(session: Session | None) -> str:
     accepted, pending = session.accepted, session.pending
     if not pending:
         return f"{len(accepted)} accepted."
+    counts = f"{len(accepted)} accepted, {len(pending)} pending"
     confidence = min(found.confidence for found in pending)
-    return f"{len(accepted)} accepted, {len(pending)} pending, confidence {confidence:.2f}. Enter accepts."
+    return f"{counts}, confidence {confidence:.2f}. Enter accepts."
