@@ -73,6 +73,21 @@ def test_scaled_nifti_gives_calibrated_values_and_labels_stay_unscaled(tmp_path)
     assert_array_equal(nibabel.load(tmp_path / "labels.nii").get_fdata(), voxels > 0)
 
 
+def test_masks_line_up_whatever_their_header(tmp_path):
+    truth = np.zeros((24, 20, 16), np.uint8)
+    truth[2:9, 3:8, 1:5] = 1
+    scan = stored_as(truth, "LPS")
+    scan.to_filename(tmp_path / "scan.nii")
+    image = shapecut.read(tmp_path / "scan.nii")
+    for mask in (stored_as(truth, "PSL"), nibabel.Nifti1Image(scan.dataobj, np.eye(4))):
+        mask.to_filename(tmp_path / "mask.nii")
+        assert_array_equal(shapecut.io.read_mask(tmp_path / "mask.nii", image), truth)
+    elsewhere = nibabel.affines.from_matvec(np.eye(3), [90, 0, 0])
+    nibabel.Nifti1Image(scan.dataobj, elsewhere).to_filename(tmp_path / "mask.nii")
+    with pytest.raises(ValueError, match="different orientations"):
+        shapecut.io.read_mask(tmp_path / "mask.nii", image)
+
+
 def test_a_fourth_axis_is_channels(tmp_path, noise):
     nibabel.Nifti1Image(noise(6, 5, 4, 2), RAS_AFFINE).to_filename(tmp_path / "a.nii")
     assert shapecut.read(tmp_path / "a.nii").channel_axis == -1

@@ -2,8 +2,11 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
+
+ITK_PREAMBLE = re.compile(r".*ERROR: (\w+\(\w+\): )?", re.DOTALL)
 
 
 class TooLargeError(ValueError):
@@ -19,12 +22,19 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except Exception as error:
         kind = TooLargeError if isinstance(error, TooLargeError) else ValueError
-        cause = (str(error).strip() or type(error).__name__).splitlines()[-1]
-        if isinstance(error, KeyError):
-            cause = f"the field {cause} is missing"
-        elif isinstance(error, json.JSONDecodeError):
-            cause = f"it is not valid JSON: {cause}"
-        raise kind(f"cannot read {path}: {cause}") from error
+        raise kind(f"cannot read {path}: {_cause(error)}") from error
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"the field {error} is missing"
+    if isinstance(error, json.JSONDecodeError):
+        return f"it is not valid JSON: {error}"
+    text = str(error.__cause__ if "previous exception" in str(error) else error)  # From GDAL.
+    text = " ".join(ITK_PREAMBLE.sub("", text).split())
+    if isinstance(error, ValueError | OSError):
+        return text
+    return f"it is damaged, cut short or of an unusual kind ({type(error).__name__}: {text})"
 
 
 def one_line(error: BaseException) -> str:

@@ -89,12 +89,35 @@ def read_probability(path: Path, like: Image) -> NDArray[np.float32]:
 
 def _on_grid(layer: Image, like: Image) -> NDArray[Any]:
     pixels = layer.pixels
-    if layer.layout.affine is None and like.layout.affine is not None and pixels.ndim == 3:
+    if pixels.ndim == len(like.layout.shape) == 3 and _follows_indices(layer, like):
         pixels = like.layout.from_file(layer.layout.to_file(pixels))
     if pixels.shape != like.layout.shape:
         sizes = [" x ".join(map(str, shape[::-1])) for shape in (pixels.shape, like.layout.shape)]
         raise ValueError(f"{layer.path} is {sizes[0]}, but {like.path} is {sizes[1]}")
     return pixels
+
+
+def _follows_indices(layer: Image, like: Image) -> bool:
+    """Whether a volume matches another index for index, since its own orientation is not real."""
+    own, other = layer.layout, like.layout
+    if own.affine is None or other.affine is None:
+        return True
+    if (own.axes, own.flipped) == (other.axes, other.flipped):
+        return False
+    gap = np.linalg.norm(_world_centre(own) - _world_centre(other))
+    if gap <= max(like.spacing or ()) or not other.affine[:3, 3].any():
+        return False
+    if own.affine[:3, 3].any():
+        raise ValueError(
+            f"{layer.path} and {like.path} are stored in different orientations and lie "
+            f"{gap:.0f} mm apart; give the mask its image's affine"
+        )
+    return True  # Saved with a placeholder such as numpy.eye(4).
+
+
+def _world_centre(layout: Any) -> NDArray[np.float64]:
+    middle = layout.position_to_file(np.divide(layout.shape, 2)) - 0.5
+    return layout.affine[:3] @ [*middle, 1]
 
 
 def _labels(stored: Stored, colours: dict[Colour, int]) -> NDArray[Any]:

@@ -155,22 +155,20 @@ def _pixels(mark: Annotation, layout: Layout) -> tuple[NDArray[np.intp], ...]:
 def _owners(points: list[Annotation], objects: list[Annotation]) -> list[int]:
     """A point joins the box or outline nearest to it or, without any, the points of its id."""
     if not objects:
-        ids: dict[Any, int] = {}
-        names = [
-            None if point.kind == "background" else _or(point.attributes.get("id"), (place,))
-            for place, point in enumerate(points)
-        ]
-        return [0 if name is None else ids.setdefault(name, len(ids) + 1) for name in names]
+        numbers: dict[Any, int] = {}
+        owners = [0] * len(points)
+        for place, point in enumerate(points):
+            if point.kind == "point":
+                name = point.attributes.get("id")
+                key = ("row", place) if name is None else name
+                owners[place] = numbers.setdefault(key, len(numbers) + 1)
+        return owners
     ends = np.array(
         [[each.coordinates.min(axis=0), each.coordinates.max(axis=0)] for each in objects]
     )
     centres, halves = ends.mean(axis=1), np.ptp(ends, axis=1) / 2
     reaches = (abs(point.coordinates[0] - centres) / halves for point in points)
     return [int(reach.max(axis=1).argmin()) + 1 for reach in reaches]
-
-
-def _or(value: Any, default: Any) -> Any:
-    return default if value is None else value
 
 
 def _part_labels(points: list[Annotation], parts: Sequence[int]) -> list[int]:

@@ -143,6 +143,10 @@ class Segmentation(Job):
         """The prior. A process reads its file once."""
         if not isinstance(self.prior, Path):
             return self.prior
+        if not self.prior.is_file():
+            raise ValueError(
+                f'prior must be "rectilinear" or a model file; {self.prior} is neither'
+            )
         status = self.prior.stat()
         return _load_prior(self.prior, (status.st_ino, status.st_size, status.st_ctime_ns))
 
