@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..image.picture import Picture
-from .detector import Detector, train_detector
+from .detector import Detector
+from .detector_training import train_detector
 from .estimate import COARSE_ROUNDS, FINE_ROUNDS, Estimate, Judge
-from .fields import Floats, smooth
+from .fields import smooth
 from .guesses import Guesses
 from .network import Network, train
 from .practice import Case, Practice
@@ -68,37 +70,35 @@ def learn_appearance(cases: Sequence[Case], guesses: Guesses) -> Appearance:
         for at in range(PRACTICES[space.ndim])
     ]
     estimates = [Estimate.in_box(guesses, one, one.box, one.case.index) for one in practices]
-    networks = _learn_rounds(COARSE_ROUNDS, estimates, practices, rng)
-    estimates = [
-        one.closer(practice.box) for one, practice in zip(estimates, practices, strict=True)
-    ]
-    networks += _learn_rounds(FINE_ROUNDS, estimates, practices, rng)
+    networks = []
+    for number in range(COARSE_ROUNDS + FINE_ROUNDS):
+        if number == COARSE_ROUNDS:
+            estimates = [estimate.closer(estimate.drawn) for estimate in estimates]
+        last = number + 1 == COARSE_ROUNDS + FINE_ROUNDS
+        networks.append(_learn_round(estimates, practices, rng, advance=not last))
     separation = float(np.median([estimate.separation for estimate in estimates]))
-    del estimates
     return Appearance(bands, tuple(networks), train_detector(cases, space, rng), separation)
 
 
-def _learn_rounds(
-    rounds: int, estimates: list[Estimate], practices: list[Practice], rng: np.random.Generator
-) -> list[Network]:
-    truths = [
-        one.truth(estimate.view.frame) for one, estimate in zip(practices, estimates, strict=True)
-    ]
-    networks = []
-    for _ in range(rounds):
-        seen = [estimate.features() for estimate in estimates]
-        picks = [_pick_cells(estimate, CELLS // len(estimates), rng) for estimate in estimates]
-        inputs = [features[:, at].T for features, at in zip(seen, picks, strict=True)]
-        targets = [
-            truth.reshape(len(truth), -1)[:, at].T for truth, at in zip(truths, picks, strict=True)
-        ]
-        networks.append(train(np.concatenate(inputs), np.concatenate(targets), rng))
-        for estimate, features in zip(estimates, seen, strict=True):
-            estimate.believe(networks[-1](features).reshape(estimate.belief.shape))
-    return networks
+def _learn_round(
+    estimates: list[Estimate], practices: list[Practice], rng: np.random.Generator, advance: bool
+) -> Network:
+    """Train one round's network and, with `advance`, let it update the estimates."""
+    inputs, targets = [], []
+    for estimate, practice in zip(estimates, practices, strict=True):
+        cells, truth = (
+            _pick_cells(estimate, CELLS // len(estimates), rng),
+            practice.truth(estimate.view.frame),
+        )
+        inputs.append(estimate.features(cells).T)
+        targets.append(truth.reshape(len(truth), -1)[:, cells].T)
+    network = train(np.concatenate(inputs), np.concatenate(targets), rng)
+    for estimate in estimates if advance else ():
+        estimate.believe(_judge(network)(estimate))
+    return network
 
 
-def _pick_cells(estimate: Estimate, count: int, rng: np.random.Generator) -> Floats:
+def _pick_cells(estimate: Estimate, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
     near = smooth(estimate.belief, 2.0)
     weight = (SURE_WEIGHT + 4 * (near * (1 - near)).max(0)) * estimate.view.allowed
     total = weight.ravel().cumsum(dtype=np.float64)

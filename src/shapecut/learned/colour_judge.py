@@ -18,6 +18,9 @@ LOCAL_COLOUR_WEIGHT = 0.8  # In grey pictures local histograms only echo the bel
 REGION_WEIGHT = 0.3  # Of the belief, spread as far as the picture's edges.
 SHAPE_WEIGHT = 0.42
 FIRST_WEIGHT = 0.35  # Of the first guess, which keeps the rounds from drifting.
+# Background colours deep in the shape are taken for an occluder, and the shape speaks instead.
+CORE = (0.65, 0.9)
+HIDDEN_SHAPE_WEIGHT = 0.5
 # At full rigidity, the shape leaves only its pose open. It then counts more, colours count only as
 # far as they separate, and the outline moves to the nearest edge, which blur would put it within.
 RIGIDITY_POWER = 20
@@ -40,6 +43,8 @@ class ColourJudge:
         rigidity = max(self.regularity, 0.0) ** RIGIDITY_POWER
         whole = smooth(shape.whole.sum(0, keepdims=True), 2.5)[0]
         odds = _colours(estimate) * (1 - rigidity * (1 - estimate.separation))
+        hidden = ((whole - CORE[0]) / (CORE[1] - CORE[0])).clip(0, 1) * (odds < 0)
+        odds += hidden * (HIDDEN_SHAPE_WEIGHT * logit(whole, FLOOR) - odds)
         odds += (EDGE_WEIGHT + RIGID_EDGE_WEIGHT * rigidity) * _edge_outside(estimate)
         odds += REGION_WEIGHT * logit(view.spread(estimate.belief.sum(0), 25, 12), FLOOR)
         odds += SHAPE_WEIGHT * logit(_filling_box(estimate), FLOOR)

@@ -1,6 +1,6 @@
 """Finding the object with no prompt: a linear template slid over sizes, proportions and turns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,24 +10,16 @@ from numpy.typing import NDArray
 
 from ..image.frame import Frame
 from ..image.picture import Picture
-from .fields import Floats, Matrix, Shape, along_axes, resize, slopes
+from .fields import Floats, Matrix, along_axes, resize, slopes
 from .pose import rotation
-from .practice import Case, Practice
-from .space import ShapeSpace
 from .view import Box, Source, standardised
 
-BLOCKS = {2: 90, 3: 240}  # In a window.
 BLOCK_SIDE = {2: 4, 3: 2}  # In samples of the picture.
 CONTEXT = 1.3  # A window's side over the object's.
 DIRECTIONS = {
     2: rotation(np.arange(8.0)[:, None] * 45)[:, 0],
     3: np.vstack([np.eye(3), -np.eye(3)]),
 }
-SWEEPS = {2: 360, 3: 240}  # Practice sweeps; the first of every three is at a wrong size or turn.
-WINDOWS_A_SWEEP = (3, 24)  # The best, and random others.
-NEAR_MISS = 0.6  # Of the usual overlap with the mean shape: windows with less should score 0.
-RIDGE = 0.05
-FOLDS = 4
 LEAST_USUAL = 0.1  # Keeps scores finite when the images say nothing of the masks.
 
 
@@ -66,8 +58,8 @@ class Detector:
         block = turn * (CONTEXT * sides / window) / spacing[:, None]
         span = np.abs(np.linalg.inv(block)) @ area.size
         shape = np.maximum(np.ceil(span + 0.4 * np.array(window)).astype(int), window)
-        frame = _sampling_frame((area.low + area.high - 1) / 2, block, shape)
-        scores = self._scores(_block_features(picture, frame))
+        frame = sampling_frame((area.low + area.high - 1) / 2, block, shape)
+        scores = self.fits(block_features(picture, frame))
         half = np.abs(turn) @ sides / spacing / 2
         for _ in range(2):
             at = np.array(np.unravel_index(scores.argmax(), scores.shape))
@@ -86,19 +78,19 @@ class Detector:
         aligned = turn.T @ (points * spacing[:, None])
         low, high = aligned.min(1), aligned.max(1)
         block = turn * (CONTEXT * (high - low + spacing.min()) / window) / spacing[:, None]
-        frame = _sampling_frame(turn @ (low + high) / 2 / spacing, block, window + 2)
+        frame = sampling_frame(turn @ (low + high) / 2 / spacing, block, window + 2)
         views = sliding_window_view(
-            _block_features(source, frame), window, range(1, len(window) + 1)
+            block_features(source, frame), window, range(1, len(window) + 1)
         )
-        rows = _describe(np.moveaxis(views, 0, len(window)).reshape(-1, *self.template.shape))
+        rows = describe(np.moveaxis(views, 0, len(window)).reshape(-1, *self.template.shape))
         fits = rows[:, :-1] @ self.template.ravel() + self.bias
         return (
-            float(_rating(fits, _patterns(rows, len(self.template)) @ self.pattern.ravel()).max())
+            float(rating(fits, patterns(rows, len(self.template)) @ self.pattern.ravel()).max())
             / self.usual
         )
 
-    def _scores(self, blocks: Floats) -> Floats:
-        """`_describe` times the template for every window, with no window ever copied."""
+    def fits(self, blocks: Floats) -> Floats:
+        """`describe` times the template for every window, with no window ever copied."""
         window = self.template.shape[1:]
         places = tuple(np.subtract(blocks.shape[1:], window) + 1)
         tones = len(blocks) - len(DIRECTIONS[len(window)])
@@ -140,12 +132,12 @@ def _norms(mean: Floats, square: Floats, energy: Floats) -> tuple[Floats, Floats
     return 3 * (np.sqrt(np.maximum(square - mean**2, 0)) + 0.03), energy + 0.01
 
 
-def _sampling_frame(centre: NDArray, block: Matrix, shape: NDArray) -> Frame:
+def sampling_frame(centre: NDArray, block: Matrix, shape: NDArray) -> Frame:
     side = BLOCK_SIDE[len(shape)]
     return Frame.around(centre, block / side, shape * side)
 
 
-def _block_features(source: Source, frame: Frame) -> Floats:
+def block_features(source: Source, frame: Frame) -> Floats:
     """Brightness, colour and the strength of edges by direction, averaged over blocks."""
     values, valid = source.sample(frame)
     channels = standardised(values, valid.astype(np.float32))
@@ -156,7 +148,7 @@ def _block_features(source: Source, frame: Frame) -> Floats:
     return blocks
 
 
-def _describe(windows: Floats) -> Floats:
+def describe(windows: Floats) -> Floats:
     """Normalise windows (count, channels, *blocks) by their own contrast, as rows ending in 1."""
     tones = windows.shape[1] - len(DIRECTIONS[windows.ndim - 2])
     rows = windows.reshape(*windows.shape[:2], -1).copy()
@@ -168,91 +160,12 @@ def _describe(windows: Floats) -> Floats:
     return np.column_stack([rows.reshape(len(rows), -1), np.ones(len(rows), np.float32)])
 
 
-def _patterns(rows: Floats, channels: int) -> Floats:
+def patterns(rows: Floats, channels: int) -> Floats:
     """Descriptions as unit vectors, less each channel's mean."""
     table = rows[:, :-1].reshape(len(rows), channels, -1)
     centred = (table - table.mean(2, keepdims=True)).reshape(len(rows), -1)
     return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + np.float32(1e-3))
 
 
-def _rating(fit: Floats, resemblance: Floats) -> Floats:
+def rating(fit: Floats, resemblance: Floats) -> Floats:
     return np.sqrt(fit.clip(0) * resemblance.clip(0))
-
-
-def train_detector(cases: Sequence[Case], space: ShapeSpace, rng: np.random.Generator) -> Detector:
-    """Regress, from each window's features, how well the object fills it."""
-    ndim = space.ndim
-    sides = np.exp(np.log(space.sides).mean(0))
-    sides = np.maximum(sides, sides.max() / 4)
-    window = tuple(
-        np.rint(sides * (BLOCKS[ndim] / sides.prod()) ** (1 / ndim)).astype(int).tolist()
-    )
-    sweeps = [
-        _practice_sweep(cases[at // 3 % len(cases)], window, at % 3 == 0, rng)
-        for at in range(SWEEPS[ndim])
-    ]
-    rows, masks = (np.concatenate(part) for part in zip(*sweeps, strict=True))
-    number = np.repeat(np.arange(len(sweeps)), sum(WINDOWS_A_SWEEP))
-    centred = (np.arange(len(rows)) % sum(WINDOWS_A_SWEEP) == 0) & (number % 3 > 0)
-    mean = masks[centred].mean(0)
-    overlap = np.minimum(masks, mean).sum(1) / np.maximum(masks, mean).sum(1)
-    low, high = np.median(overlap[centred]) * np.array([NEAR_MISS, 1.0])
-    targets = np.clip((overlap - low) / (high - low), 0, 1)
-    folds = number // 3 % len(cases) % FOLDS
-    weights, fits = _ridge(rows, targets, folds)
-    template = weights[:-1].reshape(-1, *window)
-    pattern, resemblances = _mean_direction(_patterns(rows[centred], len(template)), folds[centred])
-    usual = max(float(np.median(_rating(fits[centred], resemblances))), LEAST_USUAL)
-    return Detector(template, float(weights[-1]), pattern.reshape(template.shape), usual)
-
-
-def _mean_direction(patterns: Floats, folds: NDArray) -> tuple[Floats, Floats]:
-    """The unit mean of all patterns, and each one's cosine with that of the other folds."""
-    others = (folds[:, None] != folds) | (np.ptp(folds) == 0)
-    means = np.vstack([others @ patterns, patterns.sum(0)])
-    means /= np.linalg.norm(means, axis=1, keepdims=True) + np.float32(1e-6)
-    return means[-1], np.vecdot(means[:-1], patterns)
-
-
-def _practice_sweep(
-    case: Case, window: Shape, wrong: bool, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Some windows round one object, the centred one first: their features and their truth."""
-    ndim = len(window)
-    turn = (
-        rotation(rng.normal(0, 60, 2 * ndim - 3)) if wrong and rng.random() < 0.5 else np.eye(ndim)
-    )
-    practice = Practice(case, turn, rng)
-    size = practice.tight.size * np.exp(rng.normal(0, 0.05, ndim) + wrong * rng.uniform(-1.0, 0.5))
-    block = CONTEXT * size / window
-    centre = (practice.tight.low + practice.tight.high - 1) / 2 + rng.uniform(
-        -0.5, 0.5, ndim
-    ) * block
-    reach = np.array(window) // 2
-    frame = _sampling_frame(centre, np.diag(block), window + 2 * reach)
-    blocks = _block_features(practice, frame)
-    truth = resize(practice.truth(frame).sum(0, keepdims=True), blocks.shape[1:])
-    views = sliding_window_view(np.concatenate([blocks, truth]), window, tuple(range(1, ndim + 1)))
-    near = reach + rng.integers(-1, 2, (WINDOWS_A_SWEEP[0] - 1, ndim))
-    places = np.vstack([reach, near, rng.integers(2 * reach + 1, size=(WINDOWS_A_SWEEP[1], ndim))])
-    chosen = np.moveaxis(views, 0, ndim)[tuple(places.T)]
-    return _describe(chosen[:, :-1]), chosen[:, -1].reshape(len(places), -1)
-
-
-def _ridge(rows: Floats, targets: Floats, folds: NDArray) -> tuple[Floats, Floats]:
-    """The weights from all rows, and each row's prediction from the other folds."""
-    emphasis = np.sqrt(1 + 4 * targets)[:, None].astype(np.float32)
-    table = np.column_stack([rows, targets]).astype(np.float32) * emphasis
-    products = [table[folds == fold].T @ table[folds == fold] for fold in np.unique(folds)]
-    whole = sum(products)
-
-    def solve(product: Floats) -> Floats:
-        penalty = RIDGE * product[-2, -2] * np.eye(len(product) - 1, dtype=np.float32)
-        return np.linalg.solve(product[:-1, :-1] + penalty, product[:-1, -1])
-
-    held_out = np.zeros(len(rows), np.float32)
-    for fold, product in zip(np.unique(folds), products, strict=True):
-        held_out[folds == fold] = rows[folds == fold] @ solve(
-            whole - product if len(products) > 1 else whole
-        )
-    return solve(whole), held_out

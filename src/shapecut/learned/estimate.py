@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import features
 from .fields import Floats, smooth, warp
@@ -90,10 +91,13 @@ class Estimate:
         self.belief = probabilities(odds) * self.view.allowed
         self._shape = self._colour_odds = None
 
-    def features(self) -> Floats:
-        return features.round_features(
-            self.view, self._fixed, self.belief, self.shape, self.colour_odds
+    def features(self, cells: NDArray[np.intp] | None = None) -> Floats:
+        """What the networks see, (F, cells): of some cells, or of all."""
+        changing = features.round_features(
+            self.view, self._fixed, self.belief, self.shape, self.first, self.colour_odds
         )
+        rows = [part.reshape(len(part), -1) for part in (self._fixed, *changing)]
+        return np.concatenate(rows if cells is None else [part[:, cells] for part in rows])
 
     @functools.cached_property
     def _fixed(self) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from ..engine.prompt import Region
 from ..grid.neighbours import Window
@@ -184,10 +185,9 @@ class TrainingSet:
         if not self.instances:
             yield window, dict(zip(values, values, strict=True))
             return
-        from scipy import ndimage
 
         ranks = np.searchsorted([0, *values], labels[window])
-        for value, inner in zip(values, ndimage.findobjects(ranks), strict=True):
+        for value, inner in zip(values, ndimage.find_objects(ranks), strict=True):
             yield windows.shift(inner, window), {1: value}
 
 

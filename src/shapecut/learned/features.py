@@ -20,7 +20,7 @@ FLOOR = 0.02  # The paper's pre-image is clipped likewise before its logarithm.
 def count(ndim: int, bands: int, labels: int) -> int:
     """The number of rows that `round_features` gives."""
     colour = 2 * bands if bands > 1 else 0
-    return 37 + 9 * ndim + colour + 5 * labels
+    return 38 + 12 * ndim + colour + 5 * labels
 
 
 def picture_features(view: View) -> Floats:
@@ -53,13 +53,12 @@ def picture_features(view: View) -> Floats:
 
 
 def round_features(
-    view: View, fixed: Floats, belief: Floats, shape: Explanation, colours: Floats
-) -> Floats:
-    """Join `picture_features` with what the last belief and its shape say, as (F, cells)."""
+    view: View, fixed: Floats, belief: Floats, shape: Explanation, first: Floats, colours: Floats
+) -> list[Floats]:
+    """What the last belief, its shape and its colours say, as stacks."""
     union, prior = belief.sum(0), shape.whole.sum(0, keepdims=True)
     soft_prior = smooth(prior, SCALES[2])
-    rows = [
-        fixed,
+    return [
         logit(belief, FLOOR),
         logit(smooth(belief, SCALES[1]), FLOOR),
         logit(smooth(union[None], SCALES[2]), FLOOR),
@@ -71,11 +70,12 @@ def round_features(
         smooth(colours, SCALES[1]),
         *(logit(view.spread(union, *spread), FLOOR)[None] for spread in SPREADS),
         view.spread(colours[1], *SPREADS[0])[None],
+        logit(first.sum(0, keepdims=True), FLOOR),
         _bridges(union),
+        _sections(np.stack([np.tanh(colours[0] / 2), union, fixed[1]]), soft_prior[0] ** 2),
         _across_outline(fixed[:2], soft_prior[0]),
         _shape_coordinates(view, shape),
     ]
-    return np.concatenate(rows).reshape(-1, union.size)
 
 
 def _bridges(union: Floats) -> Floats:
@@ -86,6 +86,22 @@ def _bridges(union: Floats) -> Floats:
         for gap, both in zip(BRIDGES, out[axis], strict=True):
             np.minimum(along[2 * gap :], along[: -2 * gap], out=both.swapaxes(0, axis)[gap:-gap])
     return out.reshape(-1, *union.shape)
+
+
+def _sections(fields: Floats, weight: Floats) -> Floats:
+    """Each field's mean over the object's cross-section at a cell, against its mean overall.
+
+    Something that lies across the object sets whole sections apart.
+    """
+    weighted = np.concatenate([fields * weight, weight[None]])
+    out = np.empty((weight.ndim, *fields.shape), np.float32)
+    for axis, rows in enumerate(out, 1):
+        sums = weighted.sum(tuple(a for a in range(1, weighted.ndim) if a != axis), keepdims=True)
+        means = sums[:-1].sum(axis, keepdims=True) / (sums[-1].sum() + np.float32(1e-6))
+        rows[:] = (sums[:-1] - means * sums[-1]) / (
+            sums[-1] + 0.05 * sums[-1].max() + np.float32(1e-6)
+        )
+    return out.reshape(-1, *weight.shape)
 
 
 def _across_outline(fields: Floats, soft_prior: Floats) -> Floats:

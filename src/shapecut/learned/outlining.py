@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..engine.boundary import sharpen
 from ..engine.loop import Labels, Run, iterate
 from ..engine.outline import Outline, Round
-from ..engine.prompt import Prompt
+from ..engine.prompt import Prompt, Region
 from ..grid.contrast import contrast_weights
 from ..grid.graph import GridGraph
 from ..image import windows
@@ -23,10 +23,14 @@ from .view import Box
 
 LEARNED_SMOOTHNESS = 0.5  # The networks have weighed the edges already.
 # Without them, a shape is smoothed as much as its thickness, in cells, can bear.
-SMOOTHNESS_BY_THICKNESS, MAX_SMOOTHNESS = 0.14, 10.0
+SMOOTHNESS_BY_THICKNESS, MAX_SMOOTHNESS = 0.1, 10.0
 OVERRULED_ODDS = 2.0  # What the cut's word counts for where it differs from the judge's.
 SETTLED = 0.05
 ROOM = 0.08  # Round a box that the user did not draw, as people leave round one they do.
+LOOSE = 0.87  # A box is loose if the object and its room take less than this of each side.
+# Where cells span more pixels than this and colours separate this well, the outline is cut again at
+# full resolution. Otherwise edges are too vague, or too misleading, to improve on interpolation.
+SHARPEN_FROM, CRISP = 3.0, 0.6
 SURE_ODDS = 7.0  # Surer cells count as this sure.
 
 
@@ -51,7 +55,7 @@ class Outliner:
         )
 
     def outline(self) -> Outline:
-        rough = self._posed(self.limit) if self.prompt.box else self._searched()
+        rough = self._boxed() if self.prompt.box else self._searched()
         if rough is None or (
             rough.view.blank and not (self.prompt.mask or self.prompt.probability)
         ):
@@ -60,7 +64,9 @@ class Outliner:
         run, rounds = self._loop(estimate)
         if not run.mask.any():
             return Outline.nothing(self.picture.ndim)
-        window, labels = self._lifted(estimate, run)
+        odds = _agreeing(run.gains, run.labels)
+        estimate.believe(odds)
+        window, labels = self._lifted(estimate, odds)
         confidence = trust.confidence(self.model, estimate)
         return Outline(window, labels, confidence, run.converged, rounds=rounds)
 
@@ -70,6 +76,13 @@ class Outliner:
         for judge in self.judges[:COARSE_ROUNDS]:
             estimate.believe(hints.added_to(judge(estimate)))
         return estimate
+
+    def _boxed(self) -> Estimate:
+        """Pose the shape in the user's box, and again in a closer one if that proves loose."""
+        estimate = self._posed(self.limit)
+        closer = estimate.box.grown(ROOM).within(self.limit)
+        loose = closer.overlap(self.limit) < LOOSE**self.picture.ndim
+        return self._posed(closer) if loose else estimate
 
     def _searched(self) -> Estimate | None:
         """Try each likely box, move it onto what it holds, and keep the most convincing."""
@@ -112,8 +125,6 @@ class Outliner:
             rounds=FINE_ROUNDS + 1,
             settled=SETTLED,
         )
-        estimate.believe(_agreeing(odds, run.labels))
-        self.odds = _agreeing(odds, run.labels)
         return run, tuple(
             Round(view.frame, *step) for step in zip(priors, run.history, strict=True)
         )
@@ -126,18 +137,21 @@ class Outliner:
         thickness = shape.sum() / (length(slopes(shape)).sum() + 1e-6)
         return float(min(SMOOTHNESS_BY_THICKNESS * thickness**2, MAX_SMOOTHNESS))
 
-    def _lifted(self, estimate: Estimate, run: Run) -> tuple[tuple[slice, ...], NDArray]:
+    def _lifted(self, estimate: Estimate, odds: Floats) -> Region:
         """Interpolate the odds at full resolution, which places the outline within a cell."""
-        frame = estimate.view.frame
-        cells = windows.grow(windows.bounds(run.mask) or (), 1, frame.shape)
+        frame, mask = estimate.view.frame, odds.max(0) > 0
+        cells = windows.grow(windows.bounds(mask) or (), 1, frame.shape)
         window = windows.overlap(
             frame.window(self.picture.shape, cells), windows.between(*self.limit)
         )
-        odds = frame.lift(self.odds, window)
+        if frame.steps.min() > SHARPEN_FROM and estimate.separation > CRISP:
+            inside = sharpen(self.picture, frame, mask).over(window)
+        else:
+            inside = frame.lift(odds.max(0), window) > 0
+        if len(odds) == 1:
+            return Region(window, inside)
         values = np.array(self.model.labels, np.min_scalar_type(max(self.model.labels)))
-        if len(values) == 1:
-            return window, (odds[0] > 0).view(np.uint8)
-        return window, values[odds.argmax(0)] * (odds.max(0) > 0)
+        return Region(window, values[frame.lift(odds, window).argmax(0)] * inside)
 
 
 def _agreeing(odds: Floats, labels: Labels) -> Floats:

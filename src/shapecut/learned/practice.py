@@ -17,7 +17,7 @@ WOBBLE_DEGREES = 5.0
 WOBBLE_STRETCH = 0.07
 RELIGHTING = 0.25  # Spread of the log gamma.
 TINT = 0.04  # Spread of each band's log gain.
-OCCLUDED_SHARE = 0.5
+OCCLUDED_SHARE = 0.7
 PLAIN_SHARE = 0.4  # Of the occluders; the others are cut from the picture beside the object.
 OCCLUDER_WIDTH = (0.06, 0.2)  # Of the object.
 

@@ -97,6 +97,12 @@ class ShapeSpace:
         posed = warp(both, np.linalg.inv(pose @ cells), belief.shape[1:])
         return Explanation(posed[: len(belief)], posed[len(belief) :], pose)
 
+    def weights(self, among: Floats, to_query: Floats) -> Floats:
+        """Weigh shapes, by their squared distances, into the pre-image of a query."""
+        # The floor keeps a query within the kernel's reach when the shapes are all much alike.
+        variance = np.maximum(KERNEL_WIDTH * mean_pair_distance(among), to_query.min(-1) / 2 + 1e-3)
+        return preimage_weights(among, to_query, variance, RIDGE).astype(np.float32)
+
     @functools.cached_property
     def _rows(self) -> Floats:
         return self.shapes.reshape(len(self.shapes), -1)
@@ -156,7 +162,7 @@ class ShapeSpace:
     def _preimage(self, query: Floats, nearest: NDArray) -> Floats:
         rows = self._rows[nearest]
         to_query = squared_distances(query.reshape(1, -1), rows)[0]
-        weights = _weights(self._among[np.ix_(nearest, nearest)], to_query)
+        weights = self.weights(self._among[np.ix_(nearest, nearest)], to_query)
         return np.clip(weights @ rows, 0, 1).reshape(query.shape)
 
     def _patchwise(self, query: Floats, nearest: NDArray) -> Floats:
@@ -169,15 +175,9 @@ class ShapeSpace:
         distances = squared_distances(pieces, pieces).reshape(len(pieces), -1)
         distances = smooth(distances.T.reshape(-1, *patches), PATCH_OVERLAP)
         distances = distances.reshape(count, count, -1).transpose(2, 0, 1)
-        weights = _weights(distances[:, :-1, :-1], distances[:, -1, :-1])
+        weights = self.weights(distances[:, :-1, :-1], distances[:, -1, :-1])
         maps = resize(weights.T.reshape(-1, *patches), self.grid)
         return np.clip(np.einsum("n...,nk...->k...", maps, stack[:-1]), 0, 1)
-
-
-def _weights(among: Floats, to_query: Floats) -> Floats:
-    # The floor keeps a query within the kernel's reach when the shapes are all much alike.
-    variance = np.maximum(KERNEL_WIDTH * mean_pair_distance(among), to_query.min(-1) / 2 + 1e-3)
-    return preimage_weights(among, to_query, variance, RIDGE).astype(np.float32)
 
 
 def _without_size(logs: Matrix) -> Matrix:
