@@ -22,7 +22,8 @@ def draw_margins(rng: np.random.Generator, count: int, ndim: int) -> NDArray[np.
     kind = rng.random((count, 1, 1))
     careful = rng.uniform(-0.01, 0.13, (count, 2, ndim))
     even = rng.uniform(0, 0.3, (count, 1, 1)) + rng.normal(0, 0.02, (count, 2, ndim))
-    return np.maximum(np.where(kind < 0.6, careful, even), 0)
+    careless = rng.exponential(0.15, (count, 2, ndim)).clip(max=0.5)
+    return np.select([kind < 0.58, kind < 0.82], [careful, even], careless).clip(0)
 
 
 class Guesses:

@@ -30,7 +30,7 @@ ROOM = 0.08  # Round a box that the user did not draw, as people leave round one
 LOOSE = 0.87  # A box is loose if the object and its room take less than this of each side.
 # Where cells span more pixels than this and colours separate this well, the outline is cut again at
 # full resolution. Otherwise edges are too vague, or too misleading, to improve on interpolation.
-SHARPEN_FROM, CRISP = 3.0, 0.6
+SHARPEN_FROM, CRISP = 3.5, 0.6
 SURE_ODDS = 7.0  # Surer cells count as this sure.
 
 
