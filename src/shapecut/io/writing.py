@@ -171,7 +171,9 @@ def encode_picture(pixels: NDArray[Any], path: Path) -> bytes:
     if suffix == ".png":
         import imagecodecs
 
-        return bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=3))
+        # Runs of differences from the row above: much quicker than trying every filter.
+        packing = {"filter": imagecodecs.PNG.FILTER.UP, "strategy": imagecodecs.PNG.STRATEGY.RLE}
+        return bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), **packing))
     eight_bits = (pixels >> 8 * (pixels.itemsize - 1)).astype(np.uint8)
     return encode_photo(eight_bits, PICTURE_FORMATS[suffix], quality=PICTURE_QUALITY)
 
