@@ -17,7 +17,8 @@ from ..image.picture import Picture, as_picture
 from ..image.polygons import rasterise
 from ..rectilinear.frames import pixel_size
 from ..rectilinear.geometry import areal, mapped, rotation, window_around
-from ..rectilinear.prior import GUESS, RectilinearPrior
+from ..rectilinear.prior import RectilinearPrior
+from ..rectilinear.settling import GUESS
 
 Kind = Literal["outline", "box"]
 
@@ -26,7 +27,9 @@ CONTEXT, CONTEXT_PIXELS = 0.4, 4  # Around a shape: a share of its side, and som
 POINT_REACH, POINT_PIXELS = 40.0, 24  # Around a point, in metres and at least in pixels.
 USUAL_DEVIATION = 0.5  # Of a building's side, where the caller sets no maximum.
 MOSTLY_INSIDE, MOSTLY_SEEN = 0.95, 0.5  # Shares of a shape that must be on the raster, and on data.
-FIRM = GUESS._replace(gain=10 * GUESS.gain)  # For a second try, when the first strays too far.
+FIRM = GUESS._replace(
+    gain=10 * GUESS.gain, distinct=0.0
+)  # For a second try, when the first strays too far.
 UPRIGHT = 0.9  # A quadrilateral that fills this share of its bounds may be a bounding box.
 SLACK = 0.04  # Such a box is grown by this share, in case it is an outline after all.
 SAME_SHAPE = 0.85  # If its building overlaps it this well, it is.

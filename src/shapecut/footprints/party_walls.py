@@ -24,11 +24,12 @@ Item = TypeVar("Item", bound=Hashable)
 # Facing walls are one wall if the gap is too narrow to see or to walk through. Where the rough
 # outlines all but touch, a wider gap is closed too.
 NARROW_GAP, NARROW_PIXELS = 0.25, 1.0
-WIDER, WIDEST_GAP = 2.5, 1.5
+WIDER, WIDEST_GAP = 3.5, 1.5
 DEEPEST_OVERLAP = 2.5
 FACING = math.radians(6)  # Walls that differ by more than this do not run together.
 ALONGSIDE = 0.3  # The share of the shorter wall that must lie beside the other.
 SAME_ROW = math.radians(4)  # Houses whose angles span no more than this are turned alike.
+IN_LINE = 1e-7  # A vertex this near the line through its neighbours is no corner.
 FLUSH_PIXELS = 1.0  # Fronts that step by less than this from house to house are one line.
 
 
@@ -57,7 +58,8 @@ class Building:
         """The footprint with its walls where they now are, unless that takes it too far."""
         walls = iter(self.walls)
         rings = [join(list(itertools.islice(walls, count))) for count in self.counts]
-        geometry = mapped(assembled(rings, self.is_hole), np.linalg.inv(self.ground))
+        polygon = assembled(rings, self.is_hole).simplify(IN_LINE)
+        geometry = mapped(polygon, np.linalg.inv(self.ground))
         whole = geometry.area > shapely.area(self.footprint.geometry) / 2
         if whole and geometry.is_valid and self.footprint.allows(geometry):
             return replace(self.footprint, geometry=geometry)

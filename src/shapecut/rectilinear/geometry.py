@@ -25,7 +25,7 @@ def rotation(angle: float) -> NDArray[np.float64]:
     return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
 
 
-def mapped(geometry: shapely.Geometry, matrix: NDArray[np.float64]) -> shapely.Geometry:
+def mapped(geometry: shapely.Geometry, matrix: NDArray) -> shapely.Geometry:
     """Apply a matrix to every (x, y) of a geometry."""
     return shapely.transform(geometry, lambda xy: xy @ matrix.T)
 

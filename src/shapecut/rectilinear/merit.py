@@ -11,6 +11,7 @@ from ..image.filters import blur
 from .cuboids import GAP
 from .view import Mask, View
 
+CORRECTED_BOX = 0.2  # What is left of the weight of the margins.
 SURROUND = 2.0  # Cells: the blur that tells a mask's core and surroundings from its outline.
 
 
@@ -38,6 +39,9 @@ class Traits(NamedTuple):
     shallow: float = 0.0
     """How near the seeds lie to the outline."""
 
+    cramped: float = 0.0
+    """The share of the outline that is too near the grid's rim for its surroundings to show."""
+
     def score(self, weights: "Traits") -> float:
         return sum(trait * weight for trait, weight in zip(self, weights, strict=True))
 
@@ -49,8 +53,8 @@ IN_BOX = Traits(
     clutter=-80, uneven_margins=-130,
 )  # fmt: skip
 AT_SEEDS = Traits(
-    walls=10, unbroken=8, weakest_side=10, perimeter=-9, corners=-1.2, size=4.2, camouflage=-38,
-    shallow=-5,
+    walls=14, unbroken=8, weakest_side=7, perimeter=-12, corners=-1.2, size=5, camouflage=-38,
+    shallow=-4.5, cramped=-15,
 )  # fmt: skip
 # Log-odds of an overlap with the truth above 0.75, fitted on the same and on empty prompts.
 RIGHT, RIGHT_OFFSET = Traits(unbroken=2.2, weakest_side=2.3, perimeter=-3.8, camouflage=-5.5), 4.1
@@ -80,7 +84,7 @@ def traits(view: View, mask: Mask) -> Traits:
     return Traits(
         walls=float(along.mean()),
         unbroken=float(np.log(along + GAP).mean()),
-        weakest_side=math.log(min(side.sum() / len(side) for side in sides) + GAP),
+        weakest_side=math.log(min(float(side.sum()) / len(side) for side in sides) + GAP),
         perimeter=math.log(count / (2 * ndim)) - (ndim - 1) * size,
         corners=math.log(runs),
         size=size,
@@ -100,12 +104,19 @@ def _fit_to_prompt(view: View, rim: NDArray[np.intp]) -> dict[str, float]:
         pixels = view.frame.matrix @ rim.T + view.frame.origin[:, np.newaxis] + 0.5
         low, high = windows.starts(prompt.extent), windows.stops(prompt.extent)
         margins = np.array([pixels.min(axis=1) - low, high - pixels.max(axis=1)]) / (high - low)
-        return {"uneven_margins": float(margins.std())}
+        # Background marked inside the box says that the box is not to be taken at its word.
+        corrected = view.seeds is not None and (view.seeds[view.allowed] < 0).any()
+        return {"uneven_margins": float(margins.std()) * (CORRECTED_BOX if corrected else 1)}
     if prompt.seeds and not prompt.gives_size:
         offsets = rim - view.frame.to_grid(prompt.seeds.inside.mean(axis=0))
         spread = offsets.std(axis=0) + 0.5
         nearest = np.abs(offsets).max(axis=1).min() + 1
         return {
             "shallow": math.log(spread.min() / nearest),
+            "cramped": float(
+                (np.minimum(rim, np.subtract(view.frame.shape, 1) - rim) < 2 * SURROUND)
+                .any(axis=1)
+                .mean()
+            ),
         }
     return {}

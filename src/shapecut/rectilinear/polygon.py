@@ -12,7 +12,7 @@ from ..image import windows
 from ..image.filters import blur
 from ..image.picture import Picture
 from ..image.polygons import trace
-from .edges import Floats, clarity, mix
+from .edges import Floats, mix, steepness
 from .frames import corners_of
 from .geometry import areal, assembled, mapped, rectilinearity, rings_of, rotation
 from .snap import snap
@@ -21,13 +21,13 @@ from .walls import Ring, Wall, join, straighten, without_steps
 
 # What a wall must save in squared cells of error, summed along the outline, to be worth having.
 WALL_COST, SLANTED_COST = 20.0, 100.0
-# Errors count by the square of the edge's clarity over this usual one, within limits. A crisp
+# Errors count by the edge's steepness over this usual one, within limits. A crisp
 # picture then keeps small details, and a corner that only the prompt rounded is squared.
-USUAL_CLARITY, WEIGHT_LIMITS = 4.0, (0.25, 10.0)
+USUAL_STEEPNESS, WEIGHT_LIMITS = 16.0, (0.25, 25.0)
 LOWEST_STEP, LOWEST_STEP_PIXELS = 1.0, 1.5  # In cells and pixels: a lower step in a wall is noise.
 BORDER_WEIGHT, BORDER_PIXELS = 10.0, 0.9  # The image's border is exact; walls this near lie on it.
 AREA_CHANGE = 2.5  # Walls that change the area by more than this factor have lost their way.
-OVERHANG = 0.01  # A corner may stick out of the box by this share of the area, and stay square.
+OVERHANG = 0.025  # A corner may stick out of the box by this share of the area, and stay square.
 
 
 class Fit(NamedTuple):
@@ -63,7 +63,7 @@ def fit_polygon(picture: Picture, view: View, mask: Mask) -> Fit:
     return Fit(polygon, turn, rectilinearity(polygon, axes))
 
 
-def _walls_of(outline: NDArray[np.float64], weight: NDArray[np.float32]) -> Ring:
+def _walls_of(outline: NDArray[np.float64], weight: Floats) -> Ring:
     # A small ring has little error to save, and would be left with no walls at all.
     for thrift in (1, 0.1, 0.001):
         if ring := straighten(outline[:-1], weight, thrift * WALL_COST, thrift * SLANTED_COST):
@@ -72,10 +72,10 @@ def _walls_of(outline: NDArray[np.float64], weight: NDArray[np.float32]) -> Ring
 
 
 def _outline_weight(view: View) -> Floats:
-    weight = (clarity(mix(view.whitening, view.values)) / USUAL_CLARITY) ** 2
+    slopes = steepness(mix(view.whitening, view.values), view.valid)
+    weight = (slopes / USUAL_STEEPNESS).clip(*WEIGHT_LIMITS)
     if view.seeds is not None:  # A detail that the user marked is wanted.
-        weight[blur(view.seeds != 0, 0.7) > 0] = np.inf
-    weight = weight.clip(*WEIGHT_LIMITS)
+        weight[blur(view.seeds != 0, 0.7) > 0] = WEIGHT_LIMITS[1]
     if not view.in_image.all():
         weight[blur(~view.in_image, 0.5) > 0.02] = BORDER_WEIGHT
     return weight

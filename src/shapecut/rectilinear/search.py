@@ -25,6 +25,7 @@ MOST_CELLS = {2: 256, 3: 64}  # Along the side of a guess's bounds, however thin
 SMALLEST_CELL = 0.5  # Pixels.
 BOX_MARGIN, GUESS_MARGIN = 4, 6  # Cells around the prompt, which show the background.
 FIRST_CELL, GROWTH = 0.75, 2.0  # Seeds give no size, so cells from this many pixels up are tried.
+CLOSER = 2.5  # How much finer the grid of a second look is.
 START_BLUR = 4.0  # Cells over which the pull towards a start fades.
 CORE = 0.97  # The blurred start's level from which a cell lies deep inside.
 
@@ -82,6 +83,16 @@ def near_guess(
         points = frames.corners_of(extent)
     view = View(picture, prompt, frames.covering(points, ground, angle, cell, GUESS_MARGIN))
     return Belief(view, angle, np.mean([one.on(view.frame) for one in guesses], axis=0))
+
+
+def closer(picture: Picture, ground: NDArray, belief: Belief, mask: Mask) -> Belief:
+    """Believe a mask on a finer grid."""
+    coarse = belief.view.frame
+    cell = frames.pixel_size(ground @ coarse.matrix) / CLOSER
+    points = coarse.to_image(np.argwhere(mask))
+    frame = frames.covering(points, ground, belief.angle, cell, BOX_MARGIN * CLOSER)
+    inside = frame.on(coarse).interpolate(mask[np.newaxis])[0]
+    return Belief(View(picture, belief.view.prompt, frame), belief.angle, inside)
 
 
 def in_box(picture: Picture, prompt: Prompt, ground: NDArray, box: Window) -> Belief:

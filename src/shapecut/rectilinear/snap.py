@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..image.picture import Picture
 from .view import View
-from .walls import Ring, Wall, join
+from .walls import Ring, Wall, join, straight_runs, without_kinks
 
 PIECES = 8  # Stretches of a wall, each of which finds the edge by itself.
 PROFILES = (2, 12)  # Averaged in each piece: about one in three pixels, within these limits.
@@ -29,7 +29,11 @@ STRAY = 0.7  # In samples: a piece whose edge is farther from the wall's curve s
 # more than both so many pixels and such a share of its length.
 SLANT_PIXELS, SLANT_SHARE = 3.0, 0.015
 BOW_PIXELS, BOW_SHARE = 1.0, 0.01
-SHORTEST_PIXELS = 24  # The pieces of a shorter wall see the same pixels, and agree for nothing.
+KINK = 0.7  # A bend that shrinks to this share of the least that is made is straightened again.
+STAIR_REACH = 2.0  # The l1 cut follows a slight slant in steps that stray this far from it.
+LEAST_RISE = 2.0  # A slant that the picture does not confirm must rise this much to be kept.
+SHORTEST_PIXELS = 16  # The pieces of a shorter wall see the same pixels, and agree for nothing.
+NEARLY_SQUARE = 0.06  # Radians. Walls this near an axis have a say in where the axes lie.
 STIFFNESS = 0.1  # Against turning the frame on the word of a few faint pieces.
 
 _ALONG = (2 * np.arange(PIECES) + 1) / PIECES - 1
@@ -48,6 +52,8 @@ class Edge(NamedTuple):
     """The pieces' own curve is ``middle + tilt * t + bow * t**2`` at `t` from the middle."""
     weight: float
     clean: bool
+    """Whether the pieces agree on one curve."""
+    faint: bool
 
 
 def snap(picture: Picture, view: View, rings: list[Ring], width: float) -> tuple[list[Ring], float]:
@@ -56,19 +62,37 @@ def snap(picture: Picture, view: View, rings: list[Ring], width: float) -> tuple
     finest = FINEST_PIXELS * pixel
     step, turn = max(REACH / DEPTH, finest), 0.0
     trust = min(TRUST, TRUST_SHARE * width / step)
+    rings = [_without_stairs(picture, view, ring, step, pixel) for ring in rings]
     for _ in range(MAX_PASSES):
         walls = [wall for ring in rings for wall in ring]
         if not walls:
             break
         edges = _edges(picture, view, walls, step, pixel, trust)
-        turn += _common_tilt(walls, edges, pixel)
+        turn += _common_tilt(walls, edges, turn, pixel)
         pairs = zip(walls, edges, strict=True)
         moved = [[_moved(*next(pairs), turn, pixel, step) for _ in ring] for ring in rings]
-        rings = [join([wall for parts in ring for wall in parts]) for ring in moved]
-        if step <= finest and all(len(parts) == 1 for ring in moved for parts in ring):
+        joined = [join([wall for parts in ring for wall in parts]) for ring in moved]
+        rings = [without_kinks(ring, KINK * max(BOW_PIXELS * pixel, 2 * step)) for ring in joined]
+        bent = any(len(parts) > 1 for ring in moved for parts in ring)
+        if step <= finest and not bent and rings == joined:
             break
         step = max(step / 3, finest)
     return rings, turn
+
+
+def _without_stairs(picture: Picture, view: View, ring: Ring, step: float, pixel: float) -> Ring:
+    """Replace each staircase by one slanted wall, if the picture shows one straight edge there."""
+    stairs = [run for run in straight_runs(ring, STAIR_REACH) if run[1].length > STAIR_REACH]
+    if not stairs:
+        return ring
+    edges = _edges(picture, view, [slant for _, slant in stairs], step, pixel, TRUST)
+    walls = dict(enumerate(ring))
+    for (run, slant), edge in zip(stairs, edges, strict=True):
+        if edge.clean and not _is_bent(edge, slant, pixel, step):
+            walls[run[0]] = slant
+            for k in run[1:]:
+                del walls[k]
+    return ring if len(walls) == len(ring) else join(list(walls.values())) or ring
 
 
 def _edges(
@@ -91,7 +115,7 @@ def _edges(
     weights = (agreement * np.minimum(heights, 1)).mean(axis=1) ** 4 * halves**3
     clean = np.count_nonzero((agreement > 0.5) & (heights > 0), axis=1) >= PIECES - 1
     clean &= lengths >= SHORTEST_PIXELS * pixel
-    columns = (offsets * step, middle, tilt, bow, weights, clean)
+    columns = (offsets * step, middle, tilt, bow, weights, clean, heights.mean(axis=1) < FAINT)
     return [Edge(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
 
@@ -145,19 +169,31 @@ def _is_slant(tilt: float, wall: Wall, pixel: float) -> bool:
     return abs(tilt) > max(SLANT_PIXELS * pixel / wall.length, SLANT_SHARE)
 
 
-def _common_tilt(walls: list[Wall], edges: list[Edge], pixel: float) -> float:
-    """The mean tilt of the square walls that agree with their weighted median."""
-    square = sorted(
-        ((edge, wall) for wall, edge in zip(walls, edges, strict=True) if wall.square),
-        key=lambda pair: pair[0].tilt,
-    )
-    if not square:
+def _is_bent(edge: Edge, wall: Wall, pixel: float, step: float) -> bool:
+    least = max(BOW_PIXELS * pixel, BOW_SHARE * wall.length, 2 * step)
+    return abs(edge.bow) * (wall.length / 2) ** 2 > least
+
+
+def _to_axis(wall: Wall, turn: float) -> float:
+    """The smallest turn that lays a wall along one of the axes."""
+    return cmath.phase((cmath.rect(1, turn) / wall.direction) ** 4) / 4
+
+
+def _common_tilt(walls: list[Wall], edges: list[Edge], turn: float, pixel: float) -> float:
+    """The mean tilt from the axes of the edges that agree with their weighted median."""
+    votes = [
+        (edge.tilt - _to_axis(wall, turn), edge.weight, wall)
+        for wall, edge in zip(walls, edges, strict=True)
+        if abs(_to_axis(wall, turn)) < NEARLY_SQUARE
+    ]
+    if not votes:
         return 0.0
-    running = np.cumsum([edge.weight for edge, _ in square])
-    median = square[int(np.searchsorted(running, running[-1] / 2))][0].tilt
-    agreeing = [edge for edge, wall in square if not _is_slant(edge.tilt - median, wall, pixel)]
+    votes.sort(key=lambda vote: vote[0])
+    running = np.cumsum([weight for _, weight, _ in votes])
+    median = votes[int(np.searchsorted(running, running[-1] / 2))][0]
+    agreeing = [(t, weight) for t, weight, wall in votes if not _is_slant(t - median, wall, pixel)]
     doubt = STIFFNESS * sum((wall.length / 2) ** 3 for wall in walls) / len(walls)
-    return sum(e.tilt * e.weight for e in agreeing) / (sum(e.weight for e in agreeing) + doubt)
+    return sum(t * weight for t, weight in agreeing) / (sum(w for _, w in agreeing) + doubt)
 
 
 def _moved(wall: Wall, edge: Edge, turn: float, pixel: float, step: float) -> list[Wall]:
@@ -168,13 +204,18 @@ def _moved(wall: Wall, edge: Edge, turn: float, pixel: float, step: float) -> li
     def point(along: float, across: float) -> complex:
         return wall.middle + direction * complex(along, across)
 
-    if edge.clean and abs(bend) > max(BOW_PIXELS * pixel, BOW_SHARE * wall.length, 2 * step):
+    if edge.clean and _is_bent(edge, wall, pixel, step):
         start, end = (point(t, edge.middle + edge.tilt * t + bend) for t in (-half, half))
         return [Wall(start, point(0, edge.middle), False), Wall(point(0, edge.middle), end, False)]
-    to_axis = cmath.phase((cmath.rect(1, turn) / direction) ** 4) / 4
+    to_axis = _to_axis(wall, turn)
+    least = max(LEAST_RISE, SLANT_PIXELS * pixel, edge.faint * FAINT_SLANT * wall.length)
     if edge.clean and _is_slant(edge.tilt - to_axis, wall, pixel):
         centre, tilt, square = point(0, edge.middle + bend / 3), edge.tilt, False
-    elif wall.square or edge.clean or not _is_slant(to_axis, wall, pixel):
+    elif (
+        wall.square
+        or edge.clean
+        or abs(to_axis) * wall.length < max(LEAST_RISE, SLANT_PIXELS * pixel)
+    ):
         centre, tilt, square = point(0, edge.offset), to_axis, True
     else:
         centre, tilt, square = point(0, edge.offset), 0.0, False

@@ -1,5 +1,6 @@
 """Rings of straight walls, and the corners where they meet. Points are complex: x + iy."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from ._partition import ALONG_X, SLANTED, partition, running_moments
 # Lines that cross at less than this sine meet too far off for their crossing to be a corner.
 _SHALLOW = 0.35
 _SAME_POINT = 1e-6
+_STUB = 2.0  # Cells. The grid blunts every sharp corner by about this much.
 
 
 class Wall(NamedTuple):
@@ -53,7 +55,7 @@ def straighten(
     points = (corners[:, 0] + 1j * corners[:, 1]).tolist() * 2 + [complex(*corners[0])]
     ring = []
     for first, last, kind in partition(sums, origin, cost, slanted_cost).tolist():
-        total, x, y, xx, yy, xy = (sums[last] - sums[first]).tolist()
+        total, x, y, xx, yy, xy, *_ = (sums[last] - sums[first]).tolist()
         centre = complex(x, y) / total
         if kind == SLANTED:
             direction = (complex(xx - yy, 2 * xy) - total * centre**2) ** 0.5
@@ -123,3 +125,60 @@ def without_steps(ring: Ring, height: float) -> Ring:
         shift = (after.start - before.foot(after.start)) * share
         ring = join([Wall(before.start + shift, before.foot(after.end) + shift, True), *rest])
     return ring
+
+
+def without_kinks(ring: Ring, tolerance: float) -> Ring:
+    """Beside slanted walls, drop stubs and the vertices within `tolerance` of a straight line."""
+    stub = max(2 * tolerance, _STUB)
+    while len(ring) > 3:
+        for k in range(len(ring)):
+            first, second, third = ring[k - 2], ring[k - 1], ring[k]
+            if first.square and second.square and third.square:
+                continue
+            rest = [ring[(k + 1 + step) % len(ring)] for step in range(len(ring) - 3)]
+            chord = Wall(first.start, second.end, False)
+            if second.length < stub:
+                simpler = join([first, third, *rest])
+            elif (
+                not (first.square and second.square)
+                and min(first.length, chord.length) >= stub
+                and abs(chord.foot(first.end) - first.end) < tolerance
+            ):
+                simpler = join([chord, third, *rest])
+            else:
+                continue
+            if 3 <= len(simpler) < len(ring):
+                ring = simpler
+                break
+        else:
+            break
+    return ring
+
+
+def straight_runs(ring: Ring, tolerance: float) -> Iterator[tuple[list[int], Wall]]:
+    """Find the longest runs of walls that stay near one line, each with that line as a wall."""
+    taken: set[int] = set()
+    # Starting after the sharpest turn between long walls, no run is met halfway.
+    origin = max(range(len(ring)), key=lambda k: _corner_size(ring[k - 1], ring[k]), default=0)
+    order = [(origin + k) % len(ring) for k in range(len(ring))]
+    for at, first in enumerate(order):
+        for end in range(len(order), at + 1, -1):
+            last = order[end - 1]
+            if first in taken or abs(ring[last].direction - ring[first].direction) > _SHALLOW:
+                continue
+            walls = [ring[k] for k in order[at:end]]
+            if abs(walls[-1].middle - walls[0].middle) < tolerance:
+                continue
+            line = Wall(walls[0].middle, walls[-1].middle, False)
+            if all(
+                abs(line.foot(p) - p) < tolerance for wall in walls for p in (wall.start, wall.end)
+            ):
+                taken.update(order[at:end])
+                yield (
+                    order[at:end],
+                    Wall(line.foot(walls[0].start), line.foot(walls[-1].end), False),
+                )
+
+
+def _corner_size(first: Wall, second: Wall) -> float:
+    return min(first.length, second.length) * abs(second.direction - first.direction)
