@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from .alignment import Figure, align
 from .appearance import PRACTICES, Appearance, learn_appearance
+from .colour_judge import ColourJudge
+from .estimate import COARSE_ROUNDS, FINE_ROUNDS, Judge
 from .examples import Example, TrainingSet
 from .fields import Matrix, soft_iou
 from .guesses import Guesses
@@ -17,6 +19,7 @@ from .sizes import Sizes
 from .space import ShapeSpace
 
 MAX_SHAPES = {2: 400, 3: 100}  # An even sample of a larger set; more add time, not accuracy.
+COLOUR_SHARE = ((1, 10, 25), (0.5, 0.25, 0.0))  # Numbers of examples, and the share at each.
 MAX_SCALE = 100.0
 # An outlier is rebuilt worse than the median by this many robust deviations, and by this much IoU.
 OUTLIER_DEVIATIONS, OUTLIER_GAP = 3.5, 0.1
@@ -46,9 +49,24 @@ class Model:
         """How well the shapes predict one another, as an IoU. A few prove little, and one nothing."""
         return float(np.median(self.rebuilt) - 0.15 / len(self.rebuilt))
 
+    @property
+    def judges(self) -> list[Judge]:
+        """One for each round. Networks that have seen few images share the say with colour."""
+        colour = ColourJudge(self.regularity)
+        if self.appearance is None:
+            return [colour] * (COARSE_ROUNDS + FINE_ROUNDS)
+        share = float(np.interp(len(self.rebuilt), *COLOUR_SHARE))
+        return [
+            _mixed(judge, colour, share) if share else judge for judge in self.appearance.judges
+        ]
+
     @functools.cached_property
     def guesses(self) -> Guesses:
         return Guesses(self.space)
+
+
+def _mixed(first: Judge, second: Judge, share: float) -> Judge:
+    return lambda estimate: (1 - share) * first(estimate) + share * second(estimate)
 
 
 def learn(

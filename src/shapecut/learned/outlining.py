@@ -1,7 +1,5 @@
 """From a prompt to an outline: find the pose on a coarse grid, then run the loop on a fine one."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..engine.boundary import sharpen
@@ -14,8 +12,7 @@ from ..image import windows
 from ..image.picture import Picture
 from . import search, trust
 from .appearance import with_bands
-from .colour_judge import ColourJudge
-from .estimate import COARSE_ROUNDS, FINE_ROUNDS, Estimate, Judge
+from .estimate import COARSE_ROUNDS, FINE_ROUNDS, Estimate
 from .fields import Floats, length, slopes
 from .hints import Hints
 from .model import Model
@@ -30,7 +27,7 @@ ROOM = 0.08  # Round a box that the user did not draw, as people leave round one
 LOOSE = 0.87  # A box is loose if the object and its room take less than this of each side.
 # Where cells span more pixels than this and colours separate this well, the outline is cut again at
 # full resolution. Otherwise edges are too vague, or too misleading, to improve on interpolation.
-SHARPEN_FROM, CRISP = 3.5, 0.6
+SHARPEN_FROM, CRISP = 3.5, 0.55
 SURE_ODDS = 7.0  # Surer cells count as this sure.
 
 
@@ -39,17 +36,8 @@ class Outliner:
 
     def __init__(self, model: Model, picture: Picture, prompt: Prompt) -> None:
         self.model, self.prompt = model, prompt
-        self.judges: Sequence[Judge]
-        if model.appearance:
-            self.picture, self.judges = (
-                with_bands(picture, model.appearance.bands),
-                model.appearance.judges,
-            )
-        else:
-            self.picture, self.judges = (
-                picture,
-                [ColourJudge(model.regularity)] * (COARSE_ROUNDS + FINE_ROUNDS),
-            )
+        self.picture = with_bands(picture, model.appearance.bands) if model.appearance else picture
+        self.judges = model.judges
         self.limit = Box.of(
             prompt.extent if prompt.box and prompt.extent else windows.whole(picture.shape)
         )
@@ -144,7 +132,9 @@ class Outliner:
         window = windows.overlap(
             frame.window(self.picture.shape, cells), windows.between(*self.limit)
         )
-        if frame.steps.min() > SHARPEN_FROM and estimate.separation > CRISP:
+        # Someone who corrects by hand wants the last pixel more than the last millisecond.
+        coarse = frame.steps.min() > (1 if self.prompt.seeds else SHARPEN_FROM)
+        if coarse and estimate.separation > CRISP:
             inside = sharpen(self.picture, frame, mask).over(window)
         else:
             inside = frame.lift(odds.max(0), window) > 0

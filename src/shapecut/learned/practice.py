@@ -17,6 +17,9 @@ WOBBLE_DEGREES = 5.0
 WOBBLE_STRETCH = 0.07
 RELIGHTING = 0.25  # Spread of the log gamma.
 TINT = 0.04  # Spread of each band's log gain.
+# A few photographs do not show all the shades that their objects come in. Grey pictures are mostly
+# from instruments, in which what is bright stays bright, and are spared this.
+INVERTED_SHARE = 0.3
 OCCLUDED_SHARE = 0.7
 PLAIN_SHARE = 0.4  # Of the occluders; the others are cut from the picture beside the object.
 OCCLUDER_WIDTH = (0.06, 0.2)  # Of the object.
@@ -65,6 +68,7 @@ class Practice:
         self._tint = np.exp(rng.normal(0, TINT, (case.picture.bands,) + (1,) * ndim)).astype(
             np.float32
         )
+        self._inverted = case.picture.bands == 3 and rng.random() < INVERTED_SHARE
         self._occluder = self._draw_occluder(rng) if rng.random() < OCCLUDED_SHARE else None
 
     def sample(self, frame: Frame) -> Patch:
@@ -74,6 +78,8 @@ class Practice:
             if cover is None:
                 cover = self.case.picture.sample(self._on_case(frame, shift)).values
             values = values + bar.covers(frame) * (cover - values)
+        if self._inverted:
+            values = values + (1 - 2 * values.mean(0))
         return Patch(np.maximum(values + 0.05, 1e-3) ** self._gamma * self._tint, valid)
 
     def truth(self, frame: Frame) -> Floats:
