@@ -32,6 +32,7 @@ BOW_PIXELS, BOW_SHARE = 1.0, 0.01
 KINK = 0.7  # A bend that shrinks to this share of the least that is made is straightened again.
 STAIR_REACH = 2.0  # The l1 cut follows a slight slant in steps that stray this far from it.
 LEAST_RISE = 2.0  # A slant that the picture does not confirm must rise this much to be kept.
+FAINT, FAINT_SLANT = 1.0, 0.15  # On an edge below a usual step, it must be this many radians.
 SHORTEST_PIXELS = 16  # The pieces of a shorter wall see the same pixels, and agree for nothing.
 NEARLY_SQUARE = 0.06  # Radians. Walls this near an axis have a say in where the axes lie.
 STIFFNESS = 0.1  # Against turning the frame on the word of a few faint pieces.
@@ -211,11 +212,7 @@ def _moved(wall: Wall, edge: Edge, turn: float, pixel: float, step: float) -> li
     least = max(LEAST_RISE, SLANT_PIXELS * pixel, edge.faint * FAINT_SLANT * wall.length)
     if edge.clean and _is_slant(edge.tilt - to_axis, wall, pixel):
         centre, tilt, square = point(0, edge.middle + bend / 3), edge.tilt, False
-    elif (
-        wall.square
-        or edge.clean
-        or abs(to_axis) * wall.length < max(LEAST_RISE, SLANT_PIXELS * pixel)
-    ):
+    elif wall.square or edge.clean or abs(to_axis) * wall.length < least:
         centre, tilt, square = point(0, edge.offset), to_axis, True
     else:
         centre, tilt, square = point(0, edge.offset), 0.0, False

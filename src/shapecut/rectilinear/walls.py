@@ -11,6 +11,7 @@ from ._partition import ALONG_X, SLANTED, partition, running_moments
 # Lines that cross at less than this sine meet too far off for their crossing to be a corner.
 _SHALLOW = 0.35
 _SAME_POINT = 1e-6
+_LONGEST_RUN = 15  # Walls. A slant of more steps than this is steep enough to have been found.
 _STUB = 2.0  # Cells. The grid blunts every sharp corner by about this much.
 
 
@@ -162,7 +163,7 @@ def straight_runs(ring: Ring, tolerance: float) -> Iterator[tuple[list[int], Wal
     origin = max(range(len(ring)), key=lambda k: _corner_size(ring[k - 1], ring[k]), default=0)
     order = [(origin + k) % len(ring) for k in range(len(ring))]
     for at, first in enumerate(order):
-        for end in range(len(order), at + 1, -1):
+        for end in range(min(len(order), at + _LONGEST_RUN), at + 1, -1):
             last = order[end - 1]
             if first in taken or abs(ring[last].direction - ring[first].direction) > _SHALLOW:
                 continue
