@@ -32,8 +32,8 @@ class Metric:
         self.shape = shape
         weights = np.zeros((len(stencil), *shape), np.float32)
         for family, (offset, weight) in enumerate(stencil.items()):
-            inside = (family, *edge_ends(offset, shape)[0])
-            weights[inside] = weight if factors is None else weight * factors[inside]
+            here, _ = edge_ends(offset, shape)
+            weights[family][here] = weight if factors is None else weight * factors[family][here]
         self._weights = weights.reshape(len(stencil), -1)
         strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
         # A family that does not fit on a narrow grid has no weight, so any stride will do.

@@ -31,15 +31,13 @@ def true_aspect(
     millimetres = (focal_length or PHONE_FOCAL_LENGTH) * np.exp(
         deviations * (STATED_SPREAD if focal_length else FOCAL_SPREAD)
     )
-    focals = millimetres * np.hypot(*shape) / FILM_DIAGONAL
+    focals = millimetres * np.linalg.norm(shape) / FILM_DIAGONAL
     cosines, log_aspects = _axes(centred, focals)
     error = CORNER_ERROR[0] + CORNER_ERROR[1] * np.linalg.norm(np.ptp(corners, axis=0))
     nudges = error * np.eye(8).reshape(8, 4, 2)
     variances = sum((_axes(centred + nudge, focals)[0] - cosines) ** 2 for nudge in nudges)
     # Heavy tails, so that a cropped photo or a bent page does not force an absurd lens.
-    weights = (
-        np.exp(-(deviations**2) / 2) / np.sqrt(variances) / (1 + cosines**2 / variances / 4) ** 2.5
-    )
+    weights = np.exp(-(deviations**2) / 2) / (1 + cosines**2 / variances / 4) ** 2.5
     weights /= weights.sum()
     best = log_aspects[np.searchsorted(weights.cumsum(), 0.5)]
     return float(np.exp(best)), float(weights[np.abs(log_aspects - best) <= ASPECT_TOLERANCE].sum())

@@ -18,7 +18,10 @@ from .perspective import flatten, true_aspect
 MOST_PAGES = 64
 SMALLEST = 0.008  # Of the picture's area: a stamp on an A4 flatbed.
 OVERLAP = 0.2  # A further page may lie this much on a better one; more, and it is print on it.
-BEHIND = 7.0  # A further page scores within this of the best, or it is a thing on the desk.
+CLEAR_SCORE = 0.0  # Enough for a further page that lies clear: a lost print is worse than a spare.
+# One that meets the border or another page may be a stripe of the desk, and must score within
+# this of the best.
+BEHIND = 7.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,10 +100,14 @@ def scan(
 
 
 def _separate(figures: list[Figure]) -> list[Figure]:
+    """The best figure, and those others that are pages too."""
     kept = figures[:1]
     for figure in figures[1:]:
-        sure = figure.score > max(SURE_SCORE, kept[0].score - BEHIND)
-        if sure and all(figure.shared(k) <= OVERLAP * min(figure.area, k.area) for k in kept):
+        in_view = ((figure.corners > 0) & (figure.corners < figure.image_shape[::-1])).all()
+        clear = in_view and not any(map(figure.touches, kept))
+        least = CLEAR_SCORE if clear else max(SURE_SCORE, kept[0].score - BEHIND)
+        apart = all(figure.shared(k) <= OVERLAP * min(figure.area, k.area) for k in kept)
+        if figure.score > least and apart:
             kept.append(figure)
     return kept
 

@@ -9,24 +9,25 @@ from .rings import frame_angle, l2_over_l1, quad_areas, steps_of
 # A candidate's score is the sum of weight times cue: log-odds against there being no object.
 # The weights are a logistic fit to pages, roofs, generated shapes and pictures of nothing.
 WEIGHTS = {
-    "support": 5.8,  # Mean log edge support, so that a gap costs more than a faint stretch.
+    "support": 5.9,  # Mean log edge support, so that a gap costs more than a faint stretch.
     "step": 0.9,  # Mean log change of colour across the outline: a thin line bounds nothing.
-    "sharpness": 3.1,  # How much of that change is right at the outline. Clouds have little.
-    "unseen": 6.5,  # The share of the outline beyond the image or on nodata.
-    "brighter": 2.4,  # Paper and roofs are usually lighter than desks and shadows.
-    "corners": 16.1,  # Support on both arms of each corner, which a disc lacks.
-    "overshoot": -30.1,  # Support past the corners: the sides belong to something larger.
-    "separation": 11.3,  # How little the colours inside and round about have in common.
+    "sharpness": 3.5,  # How much of that change is right at the outline. Clouds have little.
+    "unseen": 6.2,  # The share of the outline beyond the image or on nodata.
+    "brighter": 2.3,  # Paper and roofs are usually lighter than desks and shadows.
+    "corners": 16.2,  # Support on both arms of each corner, which a disc lacks.
+    "overshoot": -28.7,  # Support past the corners: the sides belong to something larger.
+    "separation": 11.2,  # How little the colours inside and round about have in common.
     "patchwork": -6.0,  # For a notched outline, more colours inside than out: two objects in one.
-    "rectilinearity": 35.7,  # Euclidean over l1 perimeter, in the outline's own frame.
+    "rectilinearity": 34.4,  # Euclidean over l1 perimeter, in the outline's own frame.
     "rounded": -50.0,  # What a notched outline lacks of that, having no perspective to excuse it.
-    "unproven": -22.1,  # The unseen share times the lack of support: two faint lines are no corner.
-    "mostly unseen": -16.7,  # The unseen share beyond a half: one edge makes no object.
-    "cornerless": -8.0,  # No corner is in view, as with a horizon or a road.
-    "size": 1.1,  # Log share of the working image.
+    "unproven": -21.9,  # The unseen share times the lack of support: two faint lines are no corner.
+    "mostly unseen": -16.5,  # The unseen share beyond a half: one edge makes no object.
+    "camouflage": -4.2,  # Separation short of `ALIKE`: it only follows the ground's pattern.
+    "cornerless": -7.8,  # No corner is in view, as with a horizon or a road.
+    "size": 1.0,  # Log share of the working image.
     "smallness": 3.3,  # The same up to `AMPLE` only, since small outlines arise by chance.
-    "elongation": -13.1,  # Log mean side over the side of a square as large.
-    "constant": -29.5,
+    "elongation": -12.3,  # Log mean side over the side of a square as large.
+    "constant": -28.9,
 }
 # The cues that the kernels read from the image come first. Their last column is no cue but the
 # share of the hull that is inside the outline and in view.
@@ -34,6 +35,7 @@ SUPPORT, STEP, SHARPNESS, UNSEEN, BRIGHTER = range(5)
 CORNERS, OVERSHOOT, SEPARATION, PATCHWORK, FILL = range(5, 10)
 
 AMPLE = 0.1
+ALIKE = 0.3
 DEPTH = 2.0  # How far either side of the outline colours are compared, in pixels.
 PIECES = 4  # Colour changes are averaged over this many pieces of each side,
 PIECE_POINTS = 6  # with at most this many points in each.
@@ -67,7 +69,8 @@ def measure(evidence: Evidence, hulls: np.ndarray, sides: np.ndarray) -> np.ndar
             (1 - rectilinearity) * (sides.shape[1] > 4),
             read[:, UNSEEN] * np.maximum(np.log(0.5) - read[:, SUPPORT], 0),
             np.maximum(read[:, UNSEEN] - 0.5, 0),
-            ~in_view.all(axis=2).any(axis=1),
+            np.maximum(ALIKE - read[:, SEPARATION], 0),
+            ~np.any(np.all(in_view, axis=2), axis=1),
             size,
             np.minimum(size, np.log(AMPLE)),
             np.log(np.abs(steps_of(hulls)).mean(axis=1) / spans),
@@ -194,7 +197,7 @@ def _at_corner(
 def _inside(
     plane: np.ndarray, bins: np.ndarray, hull: np.ndarray, outline: np.ndarray
 ) -> np.ndarray:
-    """Count the colours at those points of a grid over the hull that are seen and in the outline."""
+    """Count the colours at the points of a grid over the hull that are seen and in the outline."""
     within = np.zeros(LEVELS**3)
     for index in range(GRID * GRID):
         u, v = (index // GRID + 1) / (GRID + 1), (index % GRID + 1) / (GRID + 1)

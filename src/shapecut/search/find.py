@@ -69,7 +69,7 @@ def find_rectilinear(
     for candidate in candidates:
         near = [c for c in candidates if c is not candidate and meet(c.window, candidate.window)]
         segment = candidate.finish(picture, near)
-        if segment and limits.admit(np.count_nonzero(segment.patch)):
+        if segment and limits.admit(float(np.count_nonzero(segment.patch))):
             found.append(replace(segment, id=len(found) + 1))
         if len(found) == max_objects:
             break

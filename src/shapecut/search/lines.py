@@ -80,7 +80,7 @@ def _search_side(support: np.ndarray, quad: np.ndarray, side: int, lines: np.nda
         if best[i - 1] < best[i] >= best[i + 1]:
             peaks[i] = best[i] * (1 - NEARNESS * abs(i - 1 - inward) / travel)
     for line in lines:
-        peak = peaks.argmax()
+        peak = int(peaks.argmax())
         out = peak - 1 - inward
         turned = angle - np.arctan(2 * turns[peak] / length)
         line[0], line[1] = (x0 + x1) / 2 + out * nx, (y0 + y1) / 2 + out * ny
@@ -150,7 +150,7 @@ def _keep_best(corners: np.ndarray, scores: np.ndarray, kept: np.ndarray) -> Non
             scores[0, d, a, b] + scores[1, a, b, c] + scores[2, b, c, d] + scores[3, c, d, a]
         )
     for quad in kept:
-        choice = totals.argmax()
+        choice = int(totals.argmax())
         if totals[choice] > -1e8:
             picks = _digits(choice)
             for side in range(4):

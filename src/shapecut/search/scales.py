@@ -69,7 +69,9 @@ def _look(view: View | VolumeView, sure: list[Candidate], limits: Limits, wanted
     taken = np.zeros(view.frame.shape, bool)
     for one in sure:
         taken |= one.cover(view.frame)
-    return view.candidates(taken, limits, wanted)
+    # With an object hidden its rivals look better than they are, so none may now displace it.
+    found = view.candidates(taken, limits, wanted)
+    return [one for one in found if one.area and not any(_beats(k, one) for k in sure)]
 
 
 def _lowered(candidate: Any, cost: float) -> Candidate:

@@ -117,6 +117,8 @@ class View:
         # however much its slanted or curved walls cost.
         if measured[cues.SEPARATION] > SEPARATE and measured[cues.SUPPORT] > fit.cues[cues.SUPPORT]:
             score = max(score, float(cues.weigh(fit.cues)) + 1e-6)
+        if len(sides) == 4:
+            return [self._figure(score, sides[:, 1])]
         return [self._figure(score, hull, polygon)]
 
     def _admits(self, quads: np.ndarray, areas: np.ndarray, limits: Limits) -> np.ndarray:
