@@ -70,11 +70,11 @@ def wall_strength(values: Floats) -> Floats:
     return strength
 
 
-def steepness(values: Floats, valid: NDArray[np.bool_]) -> Floats:
-    """The squared slope of (C, rows, cols) `values` in any direction, over the typical one."""
+def steepness(values: Floats, valid: NDArray[np.bool_]) -> tuple[Floats, float]:
+    """The squared slope of (C, rows, cols) `values` in any direction, and its median."""
     smooth = blur(values, (0, 1.0, 1.0))
     squares = np.full(values.shape[1:], 1e-4, np.float32)
     squares[1:-1] += ((smooth[:, 2:] - smooth[:, :-2]) ** 2).sum(axis=0)
     squares[:, 1:-1] += ((smooth[..., 2:] - smooth[..., :-2]) ** 2).sum(axis=0)
     typical = np.sort(squares[valid][::7] if valid.any() else squares.ravel())
-    return squares / typical[len(typical) // 2]
+    return squares, float(typical[len(typical) // 2])

@@ -15,6 +15,7 @@ from ..image.polygons import trace
 from .edges import Floats, mix, steepness
 from .frames import corners_of
 from .geometry import areal, assembled, mapped, rectilinearity, rings_of, rotation
+from .profiles import Probe
 from .snap import snap
 from .view import Mask, View
 from .walls import Ring, Wall, join, straighten, without_steps
@@ -26,6 +27,7 @@ WALL_COST, SLANTED_COST = 20.0, 100.0
 USUAL_STEEPNESS, WEIGHT_LIMITS = 16.0, (0.25, 25.0)
 LOWEST_STEP, LOWEST_STEP_PIXELS = 1.0, 1.5  # In cells and pixels: a lower step in a wall is noise.
 BORDER_WEIGHT, BORDER_PIXELS = 10.0, 0.9  # The image's border is exact; walls this near lie on it.
+THINNEST_PIXELS = 0.8
 AREA_CHANGE = 2.5  # Walls that change the area by more than this factor have lost their way.
 OVERHANG = 0.025  # A corner may stick out of the box by this share of the area, and stay square.
 
@@ -40,14 +42,17 @@ class Fit(NamedTuple):
 
 def fit_polygon(picture: Picture, view: View, mask: Mask) -> Fit:
     """Outline a mask with straight walls on the picture's own edges, keeping holes and parts."""
-    traced, weight = trace(mask), _outline_weight(view)
+    slopes, usual = steepness(mix(view.whitening, view.values), view.valid)
+    traced, weight = trace(mask), _outline_weight(view, slopes / usual)
     outlines, is_hole = rings_of(traced)
     rings = [_walls_of(outline, weight) for outline in outlines]
-    rings, turn = snap(picture, view, rings, 4 * traced.area / traced.length)
+    probe = Probe(picture, view.frame, view.whitening / usual**0.5, 4 * traced.area / traced.length)
+    rings, turn = snap(probe, rings)
     if not view.in_image.all():
         rings = [_onto_border(ring, view, picture.shape) for ring in rings]
     lowest = max(LOWEST_STEP, LOWEST_STEP_PIXELS / view.frame.steps.min())
     polygon = assembled([without_steps(ring, lowest) for ring in rings], is_hole)
+    polygon = _without_slivers(polygon, THINNEST_PIXELS * probe.pixel)
     if not traced.area / AREA_CHANGE < polygon.area < traced.area * AREA_CHANGE:
         polygon, turn = traced, 0.0
     frame = view.frame
@@ -71,8 +76,15 @@ def _walls_of(outline: NDArray[np.float64], weight: Floats) -> Ring:
     return ring
 
 
-def _outline_weight(view: View) -> Floats:
-    slopes = steepness(mix(view.whitening, view.values), view.valid)
+def _without_slivers(polygon: shapely.Geometry, width: float) -> shapely.Geometry:
+    """Remove what is left where two walls were drawn onto one edge."""
+    if shapely.minimum_clearance(polygon) >= width:
+        return polygon
+    opened = polygon.buffer(-width / 2, join_style="mitre").buffer(width / 2, join_style="mitre")
+    return opened.simplify(width / 1000) if opened.area > polygon.area / 2 else polygon
+
+
+def _outline_weight(view: View, slopes: Floats) -> Floats:
     weight = (slopes / USUAL_STEEPNESS).clip(*WEIGHT_LIMITS)
     if view.seeds is not None:  # A detail that the user marked is wanted.
         weight[blur(view.seeds != 0, 0.7) > 0] = WEIGHT_LIMITS[1]
