@@ -87,6 +87,18 @@ def test_cuts_and_recuts_equal_scipy(ndim, diagonals, share):
             )
 
 
+@pytest.mark.parametrize("shape", [(1, 50), (20, 25), (6, 7, 8)])
+@pytest.mark.parametrize("share", [1, 0.02])
+def test_a_long_run_of_small_edits_equals_scipy(shape, share):
+    rng = np.random.default_rng(8)
+    weights = random_weights(rng, shape, diagonals=False, high=12)
+    graph, gain = GridGraph(weights), rng.integers(-15, 16, shape) * (rng.random(shape) < share)
+    for _ in range(200):
+        edited = rng.integers(gain.size, size=gain.size // 50)
+        gain.flat[edited] = rng.choice([-999, -7, 0, 0, 0, 7, 999], edited.size)
+        np.testing.assert_array_equal(graph.cut(gain).ravel(), scipy_smallest_cut(weights, gain))
+
+
 def test_backward_and_long_offsets():
     rng = np.random.default_rng(1)
     weights = {offset: rng.integers(0, 9, (12, 14)) for offset in [(0, -1), (-2, 1), (20, 0)]}

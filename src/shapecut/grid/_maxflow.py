@@ -29,7 +29,7 @@ _step = kernel(inline=True, borrows=True)
 
 
 class Network(NamedTuple):
-    """What lasts from one cut to the next."""
+    """The edges and the flow on them."""
 
     residual: NDArray[Any]
     excess: NDArray[Any]
@@ -39,7 +39,7 @@ class Network(NamedTuple):
 
 
 class Forests(NamedTuple):
-    """Scratch space of one cut. Each row of `queues` is a ring from `head` to `tail`.
+    """The search trees. Each row of `queues` is a ring from `head` to `tail`.
 
     `loose` lists the nodes that have lost their path to a root. `bucket` heads a linked list of
     them for each depth; node 0 is padding, and ends a list.
@@ -84,19 +84,16 @@ def load_weights(
 
 
 @kernel(borrows=True)
-def load_gains(
-    gain: NDArray[Any], scale: float, limit: float, loaded: NDArray[Any], excess: NDArray[Any]
-) -> bool:
-    """Move `excess` by the change from the `loaded` gains. False if a gain is NaN."""
-    usable = True
+def quantise_gains(
+    gain: NDArray[Any], scale: float, limit: float, before: NDArray[Any], after: NDArray[Any]
+) -> int:
+    """Fill `after`, and count where it differs from `before`. Negative if a gain is NaN."""
+    changes, usable = 0, True
     for node in range(gain.size):
         usable &= gain[node] == gain[node]
-    if usable:
-        for node in range(gain.size):
-            quantised = signed(np.rint(min(max(gain[node] * scale, -limit), limit)))
-            excess[node] += quantised - loaded[node]
-            loaded[node] = quantised
-    return usable
+        after[node] = signed(np.rint(min(max(gain[node] * scale, -limit), limit)))
+        changes += after[node] != before[node]
+    return changes if usable else -1
 
 
 @_step
@@ -320,8 +317,9 @@ def _grow(net: Network, trees: Forests, side: int) -> None:
 
 
 @kernel(borrows=True)
-def _plant(net: Network, trees: Forests) -> None:
+def plant(net: Network, trees: Forests) -> None:
     """Make every unbalanced node a root. One amid its own kind counts as scanned already."""
+    trees.frontier[:], trees.head[:], trees.tail[:], trees.queued[:] = 2, 0, 0, 0
     for node in range(net.excess.size):
         trees.level[node] = np.sign(net.excess[node])
         trees.parent[node] = ROOT if net.excess[node] != 0 else ORPHAN
@@ -335,11 +333,31 @@ def _plant(net: Network, trees: Forests) -> None:
 
 
 @kernel(borrows=True)
-def solve(net: Network, trees: Forests) -> None:
-    """Leave `level` positive on the smallest optimal set: all that excess can still reach."""
-    trees.frontier[:] = 2
-    _plant(net, trees)
+def amend(net: Network, trees: Forests, before: NDArray[Any], after: NDArray[Any]) -> None:
+    """Change a few gains, one at a time, and mend the last cut's forests around each."""
+    for place in range(after.size):
+        if after[place] != before[place]:
+            node = place + net.padding
+            net.excess[node] += after[place] - before[place]
+            side, sign = signed(np.sign(trees.level[node])), signed(np.sign(net.excess[node]))
+            if side == 0:
+                _join_frontier(trees, sign, node, ROOT)
+            elif side == sign:
+                trees.parent[node] = ROOT
+            else:
+                _settle(net, trees, side, node)
+
+
+@kernel(borrows=True)
+def solve(net: Network, trees: Forests) -> bool:
+    """Leave `level` positive on the smallest optimal set: all that excess can still reach.
+
+    False if the depths have outgrown `bucket`, and the forests must be planted anew.
+    """
     side = 1
     while trees.head[0] != trees.tail[0]:
+        if trees.frontier[_row(side)] + 1 >= trees.bucket.size:
+            return False
         _grow(net, trees, side)
         side = -side
+    return True

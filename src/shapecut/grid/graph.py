@@ -15,6 +15,7 @@ MAX_NODES = 2**30  # The solver's queues hold 32-bit indices.
 MAX_OFFSETS = 60  # A node's parent is one byte.
 MAX_INTEGER_WEIGHT = 2**46  # Gains that matter then stay exact as 64-bit floats.
 ENERGY_TOLERANCE = 1e-6
+FEW_CHANGES = 0.02  # Up to this share of new gains, mending the forests beats planting them anew.
 
 
 class GridGraph:
@@ -62,7 +63,7 @@ class GridGraph:
             _maxflow.load_weights(block, self._scale, *self._residuals(pair, offset))
         self._offsets = list(blocks)
         self._gains: NDArray[Any] = np.zeros(size, dtype)
-        self._has_flow = False
+        self._trees: _maxflow.Forests | None = None
         self._lock = threading.Lock()
 
     def cut(self, gain: ArrayLike) -> NDArray[np.bool_]:
@@ -80,19 +81,32 @@ class GridGraph:
         gain = _numeric(gain, "gain")
         if gain.shape != self.shape:
             raise ValueError(f"gain must have the grid's shape {self.shape}, got {gain.shape}")
-        network = self._network
         with self._lock:
-            flat, excess = _as_floats(gain).ravel(), network.excess[self._nodes]
-            if not _maxflow.load_gains(flat, self._scale, self._gain_limit, self._gains, excess):
+            before, after = self._gains, np.empty_like(self._gains)
+            flat = _as_floats(gain).ravel()
+            changes = _maxflow.quantise_gains(flat, self._scale, self._gain_limit, before, after)
+            if changes < 0:
                 raise ValueError("gain must not contain NaN")
-            for way in range(0, len(network.ways), 2):
-                _maxflow.sweep(network, way)
-                if self._has_flow:  # Returning what did not cancel keeps the old flow useful.
-                    _maxflow.sweep(network, way + 1)
-            self._has_flow = True
-            trees = _empty_forests(network.excess.size)
-            _maxflow.solve(network, trees)
-        return (trees.level[self._nodes] > 0).reshape(self.shape)
+            trees, self._trees = self._trees, None  # An interrupted cut leaves no stale forest.
+            self._gains = after
+            if trees and changes <= FEW_CHANGES * after.size:
+                _maxflow.amend(self._network, trees, before, after)
+            else:
+                self._network.excess[self._nodes] += after - before
+                trees = self._replant(trees)
+            while not _maxflow.solve(self._network, trees):
+                _maxflow.plant(self._network, trees)
+            self._trees = trees
+            return (trees.level[self._nodes] > 0).reshape(self.shape)
+
+    def _replant(self, trees: _maxflow.Forests | None) -> _maxflow.Forests:
+        """Cancel most of the excess by sweeps, and start the forests from what is left."""
+        # After an earlier cut, sweeping back too returns what did not cancel to where it was.
+        for way in range(0, len(self._network.ways), 1 if trees else 2):
+            _maxflow.sweep(self._network, way)
+        trees = trees or _empty_forests(self._network.excess.size)
+        _maxflow.plant(self._network, trees)
+        return trees
 
     def weights(self) -> dict[Offset, NDArray[np.float32]]:
         """Give the weights as quantised, with zeros for the edges that leave the grid."""
@@ -177,12 +191,12 @@ def _empty_forests(size: int) -> _maxflow.Forests:
     return _maxflow.Forests(
         level=np.empty(size, np.int32),
         parent=np.empty(size, np.uint8),
-        queued=np.zeros(size, np.uint8),
+        queued=np.empty(size, np.uint8),
         queues=np.empty((3, size + 1), np.int32),
-        head=np.zeros(3, np.int64),
-        tail=np.zeros(3, np.int64),
+        head=np.empty(3, np.int64),
+        tail=np.empty(3, np.int64),
         frontier=np.empty(2, np.int64),
         loose=np.empty(size, np.int32),
-        bucket=np.zeros(size + 2, np.int32),
+        bucket=np.zeros(size + 4, np.int32),
         next_in_bucket=np.empty(size, np.int32),
     )
