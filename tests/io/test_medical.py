@@ -123,6 +123,14 @@ def test_a_missing_slice_or_a_second_series_is_refused(tmp_path, noise):
         shapecut.read(write_series(tmp_path, slices, [0, 2, 4, 6], series="1.2.4"))
 
 
+@pytest.mark.parametrize("kept", [200, -20])
+def test_a_truncated_end_slice_is_not_dropped_silently(tmp_path, noise, kept):
+    first = write_series(tmp_path, noise(4, 6, 8).astype(np.uint16), [0, 2, 4, 6]) / "IM30"
+    first.write_bytes(first.read_bytes()[:kept])
+    with pytest.raises(ValueError, match="IM30"):
+        shapecut.read(tmp_path)
+
+
 def test_radiographs_in_one_folder_are_separate_images(tmp_path, noise):
     for series in ("1.2.3", "1.2.4"):
         write_series(tmp_path, noise(1, 6, 8).astype(np.uint16), [0], series)

@@ -83,7 +83,7 @@ def _images_among(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[Path
             return False
         if path.is_dir():
             return _is_series(path)
-        return path.name.lower().endswith(suffixes) or (not path.suffix and _is_dicom(path))
+        return path.name.lower().endswith(suffixes) or (not path.suffix and is_dicom(path))
 
     def natural(path: Path) -> list[str]:
         return [
@@ -93,7 +93,8 @@ def _images_among(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[Path
     return sorted(filter(is_image, paths), key=natural)
 
 
-def _is_dicom(path: Path) -> bool:
+def is_dicom(path: Path) -> bool:
+    """Whether a file is named or marked as DICOM."""
     if path.name.lower().endswith(IMAGE_SUFFIXES) or not path.is_file():
         return path.suffix.lower() == ".dcm"
     with path.open("rb") as file:
@@ -102,7 +103,7 @@ def _is_dicom(path: Path) -> bool:
 
 def _is_series(folder: Path) -> bool:
     """Whether a folder holds slices that belong together, and not separate radiographs."""
-    slices = sum(_is_dicom(path) for path in folder.iterdir() if not path.name.startswith("."))
+    slices = sum(is_dicom(path) for path in folder.iterdir() if not path.name.startswith("."))
     if slices < 2:
         return False
     return 0 < len(require("SimpleITK").ImageSeriesReader.GetGDCMSeriesIDs(str(folder))) < slices

@@ -3,6 +3,7 @@
 import gzip
 import math
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from .extras import require
 from .image import Image, Layout, Stored
 from .limits import check_size
+from .listing import is_dicom
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # Its own inverse.
 MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
@@ -46,6 +48,7 @@ def read_dicom_series(folder: Path) -> Stored:
     if len(series) != 1:
         raise ValueError(f"a folder must hold exactly one DICOM series, found {len(series)}")
     names = reader.GetGDCMSeriesFileNames(str(folder), series[0])
+    _check_none_is_left_out(folder, names)
     if len(names) == 1:
         return _from_itk(folder, _header(Path(names[0]), "GDCMImageIO").Execute())
     slices = [_header(Path(name), "GDCMImageIO") for name in names]
@@ -93,6 +96,14 @@ def encode_nrrd(voxels: NDArray[Any], affine: NDArray[Any]) -> bytes:
         path = Path(folder, "labels.nrrd")
         itk.WriteImage(volume, str(path), useCompression=True)
         return path.read_bytes()
+
+
+def _check_none_is_left_out(folder: Path, names: Sequence[str]) -> None:
+    """GDCM passes over a file that it cannot parse, which at either end would leave no gap."""
+    listed = {Path(name).name for name in names}
+    for path in sorted(folder.iterdir()):
+        if path.name not in listed and not path.name.startswith(".") and is_dicom(path):
+            raise ValueError(f"{path.name} is damaged or holds no image; mend it or move it away")
 
 
 def _itk() -> Any:
