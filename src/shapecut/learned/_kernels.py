@@ -11,13 +11,9 @@ Floats = NDArray[np.float32]
 @kernel(inline=True)
 def _bracket(position: float, size: int) -> tuple[np.uint32, np.uint32, np.float32]:
     """The two samples round a position and the share of the second. Even NaN stays in bounds."""
-    inside = min(position, np.float32(size - 1)) if position > 0 else np.float32(0)
-    below = np.int32(inside)
-    return (
-        np.uint32(below),
-        np.uint32(min(below + 1, size - 1)),
-        np.float32(inside) - np.float32(below),
-    )
+    inside = min(position, size - 1.0) if position > 0 else 0.0
+    below = int(inside)
+    return np.uint32(below), np.uint32(min(below + 1, size - 1)), np.float32(inside - below)
 
 
 @kernel(inline=True)

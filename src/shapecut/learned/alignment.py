@@ -50,7 +50,7 @@ def align(
 
 def _as_stored(shapes: Floats) -> Floats:
     """Round to the model file's 8 bits, so that a prior gives the same answers once reloaded."""
-    return np.rint(shapes * 255) / np.float32(255)
+    return np.divide(np.rint(shapes * 255), 255, dtype=np.float32)
 
 
 def _mirror_axes(ndim: int) -> tuple[int, ...]:
@@ -76,7 +76,7 @@ def _match_turns(
     ])  # fmt: skip
     lengths, noise = np.vecdot(views, views), ALIKE * views[:, 0].sum(1).mean()
     chosen, costs = np.full(count, -1), np.full(views.shape[:2], np.inf)
-    index, option = np.median(squared_distances(views[:, 0], views[:, 0]), axis=1).argmin(), 0
+    index, option = int(np.median(squared_distances(views[:, 0], views[:, 0]), axis=1).argmin()), 0
     for _ in range(count):
         chosen[index] = option
         distances = lengths + lengths[index, option] - 2 * views @ views[index, option]

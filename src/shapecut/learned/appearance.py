@@ -69,7 +69,7 @@ def learn_appearance(cases: Sequence[Case], guesses: Guesses) -> Appearance:
         Practice(cases[at % len(cases)], turns[rng.integers(len(turns))], rng)
         for at in range(PRACTICES[space.ndim])
     ]
-    estimates = [Estimate.in_box(guesses, one, one.box, one.case.index) for one in practices]
+    estimates = [Estimate.in_box(guesses, one, one.box, one.case.place) for one in practices]
     networks = []
     for number in range(COARSE_ROUNDS + FINE_ROUNDS):
         if number == COARSE_ROUNDS:

@@ -65,7 +65,7 @@ def _colours(estimate: Estimate) -> Floats:
 
 
 def _edge_outside(estimate: Estimate) -> Floats:
-    """How much stronger the edges parallel to the shape are just outside a cell than just inside."""
+    """How much stronger edges along the shape are just outside a cell than just inside it."""
     view = estimate.view
     side = math.prod(view.shape) ** (1 / len(view.shape))
     inward = slopes(smooth(estimate.shape.whole.sum(0, keepdims=True), round(side / 19, 1))[0])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..image.frame import Frame
 from ..image.picture import Picture
-from .fields import Floats, Matrix, along_axes, resize, slopes
+from .fields import Floats, Matrix, Shape, along_axes, resize, slopes
 from .pose import rotation
 from .view import Box, Source, standardised
 
@@ -79,10 +79,11 @@ class Detector:
         low, high = aligned.min(1), aligned.max(1)
         block = turn * (CONTEXT * (high - low + spacing.min()) / window) / spacing[:, None]
         frame = sampling_frame(turn @ (low + high) / 2 / spacing, block, window + 2)
-        views = sliding_window_view(
-            block_features(source, frame), window, range(1, len(window) + 1)
+        rows = describe(
+            windows_of(block_features(source, frame), self.template.shape[1:]).reshape(
+                -1, *self.template.shape
+            )
         )
-        rows = describe(np.moveaxis(views, 0, len(window)).reshape(-1, *self.template.shape))
         fits = rows[:, :-1] @ self.template.ravel() + self.bias
         return (
             float(rating(fits, patterns(rows, len(self.template)) @ self.pattern.ravel()).max())
@@ -124,7 +125,7 @@ def channel_count(ndim: int, bands: int) -> int:
 
 def _window_means(size: int, side: int) -> Floats:
     lag = np.arange(size) - np.arange(size - side + 1)[:, None]
-    return ((lag >= 0) & (lag < side)) / np.float32(side)
+    return np.divide((lag >= 0) & (lag < side), side, dtype=np.float32)
 
 
 def _norms(mean: Floats, square: Floats, energy: Floats) -> tuple[Floats, Floats]:
@@ -146,6 +147,11 @@ def block_features(source: Source, frame: Frame) -> Floats:
     edges = np.tensordot(DIRECTIONS[ndim].astype(np.float32), slopes(channels[0]), 1)
     blocks = resize(np.concatenate([channels, np.sqrt(np.maximum(edges, 0, out=edges))]), shape)
     return blocks
+
+
+def windows_of(blocks: Floats, window: Shape) -> Floats:
+    """A view of every window of (channels, *grid) `blocks`, as (*places, channels, *window)."""
+    return sliding_window_view(blocks, (len(blocks), *window))[0]
 
 
 def describe(windows: Floats) -> Floats:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from .detector import (
@@ -15,6 +14,7 @@ from .detector import (
     patterns,
     rating,
     sampling_frame,
+    windows_of,
 )
 from .fields import Floats, Shape, resize
 from .pose import rotation
@@ -82,10 +82,10 @@ def _practice_sweep(
     frame = sampling_frame(centre, np.diag(block), window + 2 * reach)
     blocks = block_features(practice, frame)
     truth = resize(practice.truth(frame).sum(0, keepdims=True), blocks.shape[1:])
-    views = sliding_window_view(np.concatenate([blocks, truth]), window, tuple(range(1, ndim + 1)))
+    views = windows_of(np.concatenate([blocks, truth]), window)
     near = reach + rng.integers(-1, 2, (WINDOWS_A_SWEEP[0] - 1, ndim))
     places = np.vstack([reach, near, rng.integers(2 * reach + 1, size=(WINDOWS_A_SWEEP[1], ndim))])
-    chosen = np.moveaxis(views, 0, ndim)[tuple(places.T)]
+    chosen = views[tuple(places.T)]
     return describe(chosen[:, :-1]), chosen[:, -1].reshape(len(places), -1)
 
 
@@ -94,7 +94,7 @@ def _ridge(rows: Floats, targets: Floats, folds: NDArray) -> tuple[Floats, Float
     emphasis = np.sqrt(1 + 4 * targets)[:, None].astype(np.float32)
     table = np.column_stack([rows, targets]).astype(np.float32) * emphasis
     products = [table[folds == fold].T @ table[folds == fold] for fold in np.unique(folds)]
-    whole = sum(products)
+    whole = np.sum(products, axis=0)
 
     def solve(product: Floats) -> Floats:
         penalty = RIDGE * product[-2, -2] * np.eye(len(product) - 1, dtype=np.float32)

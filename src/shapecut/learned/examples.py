@@ -18,7 +18,7 @@ from ..image.labels import clean_labels
 from ..image.picture import MAX_PLAIN_CHANNELS, ChannelAxis, Picture, as_picture, checked_spacing
 from .fields import Floats
 
-MAX_LABELS = 32
+MAX_LABELS = 16
 SILHOUETTE_CELLS = {2: 80**2, 3: 32**3}
 # Of an object's size on each side: room for the loosest practice box and its margin.
 SURROUNDINGS = 0.6

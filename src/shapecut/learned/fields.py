@@ -52,7 +52,7 @@ def read(fields: Floats, points: NDArray) -> Floats:
     return out.reshape(len(fields), *points.shape[1:])
 
 
-def warp(fields: Floats, matrix: Matrix, shape: Shape) -> Floats:
+def warp(fields: Floats, matrix: NDArray, shape: Shape) -> Floats:
     """Resample onto a grid whose indices `matrix` maps into `fields`.
 
     Matrices (M, ndim + 1, ndim + 1) give (M, count, *shape).
@@ -63,7 +63,7 @@ def warp(fields: Floats, matrix: Matrix, shape: Shape) -> Floats:
 
 
 def across(fields: Floats, normals: Floats, taps: Floats) -> Floats:
-    """Read each field at each distance in `taps` along every cell's normal, (count * taps, *grid)."""
+    """Read each field at the distances `taps` along every cell's normal, as one longer stack."""
     shape = fields.shape[1:]
     points = lattice(shape)[:-1, None] + taps[:, None] * normals.reshape(len(shape), 1, -1)
     return read(fields, points).reshape(-1, *shape)
@@ -118,6 +118,6 @@ def logit(probability: Floats, floor: float) -> Floats:
     return np.log((probability + floor) / (1 + floor - probability))
 
 
-def soft_iou(first: Floats, second: Floats) -> float:
+def soft_iou(first: NDArray, second: NDArray) -> float:
     """Intersection over union of two probability maps."""
     return float(np.minimum(first, second).sum() / max(np.maximum(first, second).sum(), 1e-6))

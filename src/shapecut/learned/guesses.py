@@ -1,5 +1,7 @@
 """The first guess: which learned shape, in which pose, a box was drawn round."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +13,8 @@ from .view import MARGIN, View
 
 SIDE = {2: 32, 3: 16}
 COUNT = (1024, 6144)  # At least, and at most when there are many shapes and turns.
+DRAWS_A_TURN = 4
+MAX_CELLS = 2**24  # Over all guesses and labels.
 SHORTLIST = 0.3  # The share, nearest the box's proportions, that is scored against the picture.
 PROPORTION_TOLERANCE = 0.15  # In log aspect ratio.
 # Evidence for a guess, per unit of its mutual information with the colours and of its edge support.
@@ -31,8 +35,10 @@ class Guesses:
 
     def __init__(self, space: ShapeSpace) -> None:
         rng, ndim, turns = np.random.default_rng(0), space.ndim, space.freedom.turns
-        each = -(-int(np.clip(4 * len(turns) * len(space.shapes), *COUNT)) // len(space.shapes))
         self.space, self._grid = space, (SIDE[ndim],) * ndim
+        wanted = np.clip(DRAWS_A_TURN * len(turns) * len(space.shapes), *COUNT)
+        affordable = MAX_CELLS / (space.shapes.shape[1] * SIDE[ndim] ** ndim)
+        each = math.ceil(min(wanted, affordable) / len(space.shapes))
         drawn = [
             self._draw(space, index, turns[np.resize(rng.permutation(len(turns)), each)], rng)
             for index in range(len(space.shapes))

@@ -18,7 +18,7 @@ MASK_DOUBT = 0.02  # Of the grid's side: how far a rough mask's outline is distr
 SEED_ODDS = 2.5  # What a seed makes of the odds round it, as far as an edge.
 # A path's length is its cells plus this for each step of the usual contrast, squared.
 EDGE_LENGTH = 2.5
-SEED_REACH = 0.1  # In path length, as a share of the grid's side.
+SEED_REACH = 0.08  # In path length, as a share of the grid's side.
 
 
 class Hints:

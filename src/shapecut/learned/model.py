@@ -20,6 +20,7 @@ from .space import ShapeSpace
 
 MAX_SHAPES = {2: 400, 3: 100}  # An even sample of a larger set; more add time, not accuracy.
 COLOUR_SHARE = ((1, 10, 25), (0.5, 0.25, 0.0))  # Numbers of examples, and the share at each.
+FEW_SHAPES_DOUBT = 0.15  # Of IoU, for a single shape, which rebuilds itself perfectly.
 MAX_SCALE = 100.0
 # An outlier is rebuilt worse than the median by this many robust deviations, and by this much IoU.
 OUTLIER_DEVIATIONS, OUTLIER_GAP = 3.5, 0.1
@@ -46,8 +47,8 @@ class Model:
 
     @property
     def regularity(self) -> float:
-        """How well the shapes predict one another, as an IoU. A few prove little, and one nothing."""
-        return float(np.median(self.rebuilt) - 0.15 / len(self.rebuilt))
+        """How well the shapes predict one another, as an IoU, discounted if they are few."""
+        return float(np.median(self.rebuilt) - FEW_SHAPES_DOUBT / len(self.rebuilt))
 
     @property
     def judges(self) -> list[Judge]:

@@ -4,9 +4,11 @@ import io
 import itertools
 import math
 import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,15 +27,25 @@ from .sizes import Sizes
 from .space import GRID, ShapeSpace
 
 FORMAT = 1
-MAX_BYTES = 2**29  # Unpacked. A model of 32 labels in 3-D, the largest, stays below.
+MAX_BYTES = 2**28  # Unpacked. A model of 16 labels in 3-D, the largest, stays below.
 MAX_SHAPES = 1024
-MAX_ARRAYS = 256
 MAX_TEMPLATE_SIDE = 32
 MAX_BANDS = 1024
 MAX_WEIGHT = 1e6  # Far above any that training gives, far below any that overflows.
 LENGTHS = (1e-30, 1e30)
 
-Arrays = dict[str, NDArray[Any]]
+# What zipfile and NumPy's header parser raise on bytes that are not what they expect.
+UNREADABLE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    tokenize.TokenError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+)
 
 
 class _Fault(ValueError):
@@ -69,18 +81,18 @@ def write(model: Model, path: str | os.PathLike[str]) -> None:
     else:
         arrays["features_version"] = 0
     packed = io.BytesIO()
-    np.savez_compressed(packed, allow_pickle=False, **arrays)
+    np.savez_compressed(packed, **arrays)
     write_bytes(path, packed.getvalue(), overwrite=True)
 
 
 def read(path: str | os.PathLike[str]) -> Model:
-    with open(path, "rb") as file:  # noqa: PTH123
+    with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
                 return _model(_Archive(archive))
         except _Fault as fault:
             raise ValueError(f"{path} {fault}") from None
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
+        except UNREADABLE:
             raise ValueError(
                 f"{path} is not a shapecut model, or is truncated or damaged"
             ) from None
@@ -101,7 +113,7 @@ class _Archive:
             )
 
     def array(
-        self, name: str, kind: str, shape: Sequence[int | range] | None, limits: tuple[float, float]
+        self, name: str, kind: str, shape: Sequence[int | range], limits: tuple[float, float]
     ) -> NDArray[Any]:
         """Read one array; its header is checked before anything is allocated for it."""
         if f"{name}.npy" not in self._archive.namelist():
@@ -130,9 +142,7 @@ class _Archive:
         return self.array(name, "f", shape, (-MAX_WEIGHT, MAX_WEIGHT)).astype(np.float32, order="C")
 
 
-def _fits(found: tuple[int, ...], wanted: Sequence[int | range] | None) -> bool:
-    if wanted is None:
-        return True
+def _fits(found: tuple[int, ...], wanted: Sequence[int | range]) -> bool:
     ranges = [range(size, size + 1) if isinstance(size, int) else size for size in wanted]
     return len(found) == len(ranges) and all(
         size in sizes for size, sizes in zip(found, ranges, strict=True)

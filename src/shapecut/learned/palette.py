@@ -37,7 +37,7 @@ class Palette:
         self._everything = self._count(self._valid)
 
     def odds(self, belief: Floats) -> Floats:
-        """Each pixel's log-likelihood ratio by whole-picture and by local histograms, (2, *grid)."""
+        """Each pixel's log-likelihood ratio by overall and by local histograms, (2, *grid)."""
         inside = self._count(belief.ravel() * self._valid)
         counts = np.stack([inside, np.maximum(self._everything - inside, 0)])
         overall = counts.mean(2, keepdims=True)

@@ -30,7 +30,7 @@ class Case(NamedTuple):
 
     picture: Picture
     truth: Floats  # (labels, *picture.shape)
-    index: int  # Of its own shape in the shape space.
+    place: int  # Of its own shape in the shape space.
     turn: Matrix  # From the shape space's orientation to its own.
 
 

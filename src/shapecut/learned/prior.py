@@ -166,4 +166,4 @@ class ShapePrior:
 
     def __repr__(self) -> str:
         learned = "shape and appearance" if self.has_appearance else "shape"
-        return f"<ShapePrior: {self.ndim}-D {learned} from {self.count} examples, labels {self.labels}>"
+        return f"<ShapePrior: {self.ndim}-D {learned}, {self.count} examples, labels {self.labels}>"

@@ -1,8 +1,10 @@
 """Boxes to try when the prompt gives no size: from the detector, or round the clicks."""
 
 import itertools
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..engine.prompt import Prompt, Region
@@ -19,13 +21,14 @@ from .view import Box
 GUESS_CELLS = 96**2
 SPECK = 0.15  # Of the largest piece of a guess.
 CLICK_OFFSET = 0.28  # Of a box: how far from its centre a click is supposed to be.
-CANDIDATES = 4
+TILE_OBJECTS = {2: 10, 3: 6}  # Along each side of what is swept at once, which bounds the memory.
+CANDIDATES = 4  # Places that the coarse rounds look into.
 SAME_PLACE = 0.6  # Overlap of two boxes.
 
 
 def boxes(model: Model, picture: Picture, prompt: Prompt) -> list[Box]:
     """Tight boxes, one of which should be near the object's."""
-    points = prompt.seeds.inside if prompt.seeds else ()
+    points = prompt.seeds.inside if prompt.seeds else np.zeros((0, picture.ndim), np.intp)
     clicks = Box.round(points.T) if len(points) else None
     guessed = [
         box for guess in (prompt.mask, prompt.probability) if guess and (box := _main_box(guess))
@@ -42,7 +45,7 @@ def boxes(model: Model, picture: Picture, prompt: Prompt) -> list[Box]:
             )
         ]
     else:
-        found = _round_clicks(model, picture, prompt, clicks)
+        found = _round_clicks(model, picture, prompt, clicks) if clicks else []
     return [box.joined(clicks) for box in found or [clicks]] if clicks else found
 
 
@@ -85,13 +88,13 @@ def _sightings(
     for size, ratios, turn in itertools.product(
         sizes.ladder(picture), proportions(space), space.freedom.sparse_turns
     ):
-        area = whole
+        area, reach = whole, np.abs(turn) @ (size * ratios) / picture.spacing
         if clicks is not None:
-            reach = np.abs(turn) @ (size * ratios) / picture.spacing
             if (clicks.size > 1.2 * reach).any():
                 continue
             area = Box(clicks.high - reach, clicks.low + reach).within(whole)
-        found += detector.sweep(picture, area, size * ratios, turn)
+        for tile in _tiles(area, reach):
+            found += detector.sweep(picture, tile, size * ratios, turn)
     kept: list[Sighting] = []
     for sighting in sorted(found, key=lambda one: -one.score):
         if all(sighting.box.overlap(other.box) < SAME_PLACE for other in kept):
@@ -99,3 +102,11 @@ def _sightings(
         if len(kept) == CANDIDATES:
             break
     return kept
+
+
+def _tiles(area: Box, reach: NDArray[np.float64]) -> Iterator[Box]:
+    """Split an area so that an object of size `reach` lies whole in some tile."""
+    counts = np.ceil(area.size / (TILE_OBJECTS[len(reach)] * reach)).astype(int)
+    stride = (area.size - reach) / counts
+    for place in np.ndindex(*counts):
+        yield Box(area.low + stride * place, area.low + stride * np.add(place, 1) + reach)

@@ -10,6 +10,7 @@ PRESENT = 0.48  # The likeness under which a picture is taken not to hold the ob
 SEPARATION_FLOOR = (
     0.3  # Where colour says little in training, its silence is not held against a find.
 )
+FAINT = 0.15  # With less separation, a prior without images is mostly guessing from the box.
 MISFIT_FLOOR = 0.06  # Of IoU: what the grids alone may cost a shape that is just like the others.
 MISFIT_ALLOWED = 1.3  # Times the training shapes' own misfit; beyond it, confidence falls.
 
@@ -28,7 +29,9 @@ def likeness(model: Model, estimate: Estimate) -> float:
 def confidence(model: Model, estimate: Estimate) -> float:
     """The IoU that the belief expects of itself, lowered for an unusual shape or appearance."""
     union = estimate.belief.sum(0)
-    looks = likeness(model, estimate) if model.appearance else 1.0
+    looks = (
+        likeness(model, estimate) if model.appearance else math.sqrt(estimate.separation / FAINT)
+    )
     return soft_iou(union, union > 0.5) * _shape_likeness(model, estimate) * min(looks, 1.0)
 
 
