@@ -47,8 +47,8 @@ def test_a_tilt_about_the_pages_own_axis_needs_the_focal_length():
     tilt, focal = np.radians(40), 50 * 800 / 43.27
     x, y = np.array([[-1, 1, 1, -1], [-3, -3, 3, 3]]) / 2
     corners = focal * np.c_[x, y * np.cos(tilt)] / (8 - y * np.sin(tilt))[:, None] + (320, 240)
-    assert true_aspect(corners, (480, 640), None)[1] < 0.5
-    aspect, certainty = true_aspect(corners, (480, 640), 50)
+    assert true_aspect(corners, np.array([480, 640]), None)[1] < 0.5
+    aspect, certainty = true_aspect(corners, np.array([480, 640]), 50)
     assert aspect == pytest.approx(1 / 3, rel=0.005) and certainty > 0.9
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._checks import check_count
 from ..image import windows
 from ..image.picture import ChannelAxis, Picture, as_picture
 from ..opposing.metric import Metric, crossing_edges, largest_steps, rectilinearity
@@ -171,8 +172,7 @@ def _gradient_source(picture: Picture, features: ArrayLike | None) -> Picture:
 
 
 def _check_settings(n_objects: int, beta: float, gamma: float, radius: int, decay: float) -> None:
-    if not (isinstance(n_objects, int | np.integer) and n_objects >= 1):
-        raise ValueError(f"n_objects must be a whole number of at least 1, got {n_objects!r}")
+    check_count("n_objects", n_objects)
     if not 0 <= beta <= MAX_BETA:
         raise ValueError(f"beta must be from 0 to {MAX_BETA:g}, got {beta!r}")
     if not GAMMA_RANGE[0] <= gamma <= GAMMA_RANGE[1]:

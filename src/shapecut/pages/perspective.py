@@ -19,7 +19,7 @@ def homography(corners: np.ndarray) -> np.ndarray:
 
 
 def true_aspect(
-    corners: np.ndarray, shape: tuple[int, ...], focal_length: float | None
+    corners: np.ndarray, shape: np.ndarray, focal_length: float | None
 ) -> tuple[float, float]:
     """A page's width over its height, and the probability that this is within tolerance.
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._checks import check_count
 from ..image.picture import ChannelAxis, Picture, as_picture
 from ..result import Segment
 from ..search.candidate import SURE_SCORE, Limits
 from ..search.figure import Figure
-from ..search.find import check_count
 from ..search.rings import steps_of
 from ..search.scales import search
 from .perspective import flatten, true_aspect
@@ -63,7 +63,8 @@ def scan(
     max_pages : int, optional
         Keep only the best so many. By default: the best, and every other that is sure.
     focal_length : float, optional
-        The lens in 35 mm terms, as EXIF gives it. Otherwise it is estimated from the corners.
+        The lens in 35 mm terms, as EXIF gives it; an image from `shapecut.read` brings its own.
+        Otherwise it is estimated from the corners.
     channel_axis : int, None or "auto"
         The axis that holds channels.
 
@@ -84,6 +85,7 @@ def scan(
         check_count("max_pages", max_pages)
     if focal_length is not None and not 0 < focal_length < math.inf:
         raise ValueError(f"focal_length must be positive millimetres, got {focal_length!r}")
+    focal_length = focal_length or getattr(image, "focal_length", None)
     picture = as_picture(image, ndim=2, channel_axis=channel_axis)
     least = SMALLEST * math.prod(picture.shape)
     limits = Limits(least, math.inf, notches=False)
@@ -119,7 +121,8 @@ def _page(picture: Picture, figure: Figure, focal_length: float | None) -> Page 
     corners = np.roll(corners, -int((headings - np.roll(headings, 2)).real.argmax()), axis=0)
     if (segment := figure.quadrilateral(picture, corners)) is None:
         return None
-    aspect, certainty = true_aspect(corners, picture.shape, focal_length)
+    pixel = np.divide(picture.spacing, min(picture.spacing))  # A fax's pixels are not square.
+    aspect, certainty = true_aspect(corners * pixel[::-1], pixel * picture.shape, focal_length)
     segment = replace(segment, confidence=segment.confidence * min(certainty, 1.0))
     return Page(flatten(picture.data, corners, aspect), corners, segment.confidence, segment)
 

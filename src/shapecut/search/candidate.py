@@ -1,6 +1,7 @@
 """What the search weighs: a scored outline in 2-D, or a scored box in 3-D."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -19,11 +20,6 @@ SCORE_SCALE = 3.0  # Being the right object is less sure than being an object.
 
 def confidence(score: float) -> float:
     return 0.5 + 0.5 * math.tanh((score - SURE_SCORE) / SCORE_SCALE / 2)
-
-
-def meet(first: Window, second: Window) -> bool:
-    """Whether two windows overlap or abut."""
-    return all(a.start <= b.stop and b.start <= a.stop for a, b in zip(first, second, strict=True))
 
 
 @dataclass(frozen=True)
@@ -59,3 +55,25 @@ class Candidate(Protocol):
 
     def finish(self, picture: Picture, neighbours: list[Self]) -> Segment | None:
         """Fit it at full resolution, given the other objects that it meets."""
+
+
+class Crowd:
+    """Candidates that can be looked up by place, without visiting each in Python."""
+
+    def __init__(self, members: Iterable[Candidate] = ()) -> None:
+        self.members: list[Candidate] = []
+        self._ends: np.ndarray | None = None
+        for member in members:
+            self.add(member)
+
+    def add(self, member: Candidate) -> None:
+        ends = np.array([[(axis.start, -axis.stop) for axis in member.window]])
+        self._ends = ends if self._ends is None else np.concatenate([self._ends, ends])
+        self.members.append(member)
+
+    def near(self, window: Window) -> list[Candidate]:
+        """Those whose windows overlap or abut `window`."""
+        if self._ends is None:
+            return []
+        meeting = np.all(self._ends <= [(axis.stop, -axis.start) for axis in window], axis=(1, 2))
+        return [self.members[index] for index in np.flatnonzero(meeting)]

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._checks import check_count
 from ..image.picture import ChannelAxis, as_picture
 from ..result import Segment
-from .candidate import Limits, meet
+from .candidate import Crowd, Limits
 from .scales import search
 
 DEFAULT_SMALLEST = {2: 1 / 60, 3: 1 / 12}  # Of the image's side; time grows as this falls.
@@ -64,21 +65,16 @@ def find_rectilinear(
     rough = Limits(max(limits.least / SLACK, LEAST_SIDE**picture.ndim), limits.most * SLACK)
     default = math.prod(picture.shape) * DEFAULT_SMALLEST[picture.ndim] ** picture.ndim
     finest = min(default, limits.most / 4) if min_area is None else limits.least
-    candidates = search(picture, max_objects, rough, finest=finest)
+    crowd = Crowd(search(picture, max_objects, rough, finest=finest))
     found: list[Segment] = []
-    for candidate in candidates:
-        near = [c for c in candidates if c is not candidate and meet(c.window, candidate.window)]
+    for candidate in crowd.members:
+        near = [other for other in crowd.near(candidate.window) if other is not candidate]
         segment = candidate.finish(picture, near)
         if segment and limits.admit(float(np.count_nonzero(segment.patch))):
             found.append(replace(segment, id=len(found) + 1))
         if len(found) == max_objects:
             break
     return found
-
-
-def check_count(name: str, count: int) -> None:
-    if not (isinstance(count, int | np.integer) and count >= 1):
-        raise ValueError(f"{name} must be a whole number of at least 1, got {count!r}")
 
 
 def _limits(min_area: float | None, max_area: float | None, pixel: float) -> Limits:

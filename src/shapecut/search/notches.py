@@ -24,7 +24,9 @@ MARGINS = (0.2, 0.5, 0.5)
 COLOUR_GAIN = 0.15  # Per cell, against 1 for a cut through flat ground.
 COLOUR_LIMIT = 2.5  # On the log-ratio: one odd colour should not outvote the walls.
 OUTSIDE_GAIN = -0.08  # Growing beyond both the quadrilateral and its proposal needs a reason.
-ROUNDS = 2
+LEAST_START = 0.4  # The share of the quadrilateral that its colours must be learned from.
+ROUNDS = 2  # The outline is only scored here; a winner is cut again at full resolution.
+EDGE_COST = 0.1  # Of a cut along the strongest edge, so that it still prefers few corners.
 UNCHANGED = 0.96  # A cut with this IoU to the quadrilateral has nothing to add.
 WALL_COST = 0.2  # The squared error that a wall must save, per cell of the outline's size.
 SLANT_FACTOR = 2.0  # A slanted wall must save this much more.
@@ -67,6 +69,8 @@ def _grown_cut(
         boxed = rasterise(shapely.Polygon(onto_grid(frame, quad)), windows.whole(frame.shape))
         likely = frame.on(source).interpolate(region[None])[0] > 0.5
         start = likely & boxed if region is proposal else likely
+        if start.sum() < LEAST_START * boxed.sum():  # The proposal may be the courtyard.
+            start = boxed
         source, region = frame, _cut(frame.interpolate(evidence.colours), start, likely | boxed)
         if region.sum() == region[2:-2, 2:-2].sum():
             break
@@ -111,5 +115,5 @@ def _cut(colours: np.ndarray, likely: np.ndarray, possible: np.ndarray) -> np.nd
         ratio = histograms.log_ratio(labels > 0, ~possible & (labels == 0))
         return COLOUR_GAIN * ratio.clip(-COLOUR_LIMIT, COLOUR_LIMIT) + prior
 
-    graph = GridGraph(contrast_weights(colours, diagonals=False, floor=0.1))
+    graph = GridGraph(contrast_weights(colours, diagonals=False, floor=EDGE_COST))
     return iterate(graph, gain, likely, seeds=rim, rounds=ROUNDS).mask

@@ -11,7 +11,7 @@ import numpy as np
 from ..grid.neighbours import Window
 from ..image import windows
 from ..image.picture import Picture
-from .candidate import LEAST_SCORE, SURE_SCORE, Candidate, Limits, meet
+from .candidate import LEAST_SCORE, SURE_SCORE, Candidate, Crowd, Limits
 from .view import View
 from .volume import VolumeView
 
@@ -37,11 +37,11 @@ def search(picture: Picture, wanted: int, limits: Limits, *, finest: float) -> l
     for level, tiles in enumerate(_levels(picture, viewer.side, finest), 1):
         if sum(one.score > SURE_SCORE - PATIENCE * level for one in pool) >= wanted:
             break
-        sure = [one for one in pool if one.score > SURE_SCORE]
+        sure = Crowd(one for one in pool if one.score > SURE_SCORE)
         for tile in tiles:
-            near = [one for one in sure if meet(one.window, tile)]
+            near = sure.near(tile)
             if not _covered(tile, near):
-                found = _look(viewer(picture, tile), near, limits, wanted - len(sure))
+                found = _look(viewer(picture, tile), near, limits, wanted - len(sure.members))
                 pool += [_lowered(one, LEVEL_COST * level) for one in found]
         pool = _select(pool)
     return pool
@@ -70,7 +70,7 @@ def _look(view: View | VolumeView, sure: list[Candidate], limits: Limits, wanted
     for one in sure:
         taken |= one.cover(view.frame)
     # With an object hidden its rivals look better than they are, so none may now displace it.
-    found = view.candidates(taken, limits, wanted)
+    found = (one for one in view.candidates(taken, limits, wanted) if one.score > LEAST_SCORE)
     return [one for one in found if one.area and not any(_beats(k, one) for k in sure)]
 
 
@@ -80,15 +80,15 @@ def _lowered(candidate: Any, cost: float) -> Candidate:
 
 def _select(pool: list[Candidate]) -> list[Candidate]:
     """The likely candidates, best first, that are no rival of a better one."""
-    kept: list[Candidate] = []
+    kept = Crowd()
     for one in sorted(pool, key=lambda candidate: -candidate.score):
-        if one.score > LEAST_SCORE and one.area and not any(_beats(k, one) for k in kept):
-            kept.append(one)
-    return kept
+        if one.score > LEAST_SCORE and not any(_beats(k, one) for k in kept.near(one.window)):
+            kept.add(one)
+    return kept.members
 
 
 def _beats(better: Candidate, worse: Candidate) -> bool:
-    if not (meet(better.window, worse.window) and better.touches(worse)):
+    if not better.touches(worse):
         return False
     smaller, larger = sorted((better, worse), key=lambda candidate: candidate.area)
     if smaller.area < NESTED * larger.area and smaller.score > SURE_SCORE:

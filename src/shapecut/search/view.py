@@ -22,7 +22,7 @@ from .starts import proposed_rectangles
 SIDE = 144  # Of the working image. A banknote's margin is then still two pixels wide.
 MOST_ZOOM = 2.0  # A small image is enlarged, but by no more than this.
 PLAIN = 0.2  # With no edge support above this, a window is not worth searching.
-SKEW_COST = 3.0
+SKEW_COST = 3.0  # Enough to prefer square corners, too little to forbid perspective.
 HOPE = 6.0  # The most that refining adds to a score; candidates further behind are left alone.
 REFITTED = 6  # The best quadrilaterals start a second fit, which lets them grow or lean further.
 CUT = (2, 6)  # The fewest and the most that are then cut, by the number of objects wanted.

@@ -11,7 +11,7 @@ from ..image.filters import blur
 from ..image.frame import Frame
 from ..image.picture import Picture
 from ..result import Segment
-from .candidate import Limits, confidence, meet
+from .candidate import Limits, confidence
 from .proposals import propose
 
 SIDE = 28  # Of the grid on which eigenvectors are found.
@@ -40,7 +40,8 @@ class Box:
         return math.prod(windows.shape_of(windows.overlap(self.window, other.window)))
 
     def touches(self, other: "Box") -> bool:
-        return meet(self.window, other.window)
+        pairs = zip(self.window, other.window, strict=True)
+        return all(a.start <= b.stop and b.start <= a.stop for a, b in pairs)
 
     def cover(self, frame: Frame) -> np.ndarray:
         margin = np.ceil(frame.steps)
