@@ -118,9 +118,7 @@ class Session:
 
     @prior.setter
     def prior(self, prior: "Choice") -> None:
-        ndim = getattr(prior, "ndim", self._picture.ndim)
-        if ndim != self._picture.ndim:
-            raise ValueError(f"the prior is {ndim}-D, and the image is {self._picture.ndim}-D")
+        self._check_axes(prior)
         with self._lock:
             if not isinstance(prior, Teacher):
                 self._outliner = Outliner(prior)
@@ -205,10 +203,14 @@ class Session:
         return self._change(with_found)
 
     def detect(self) -> Result:
-        """Look for the object of a prior that was fitted with images, with no prompt."""
-        if not getattr(_fitted(self._prior), "has_appearance", False):
+        """Add, with no prompt, the next object that a prior fitted with images sees, if any."""
+        prior = _fitted(self._prior)
+        if not getattr(prior, "has_appearance", False):
             raise ValueError("only a prior that was fitted with images can look with no prompt")
-        return self._change(lambda drafts: [*(d for d in drafts if d.objects), Draft()])
+        self._check_axes(prior)
+        return self._change(
+            lambda drafts: [*drafts, *Outliner(prior).detect(self._picture, drafts)]
+        )
 
     def accept(self) -> Result:
         """Keep the pending objects as they are. If the prior is a `Teacher`, it learns them."""
@@ -293,9 +295,15 @@ class Session:
         if all(draft.fixed for draft in drafts):
             return Outlined(tuple(drafts))
         fitted = _fitted(prior)
+        self._check_axes(fitted)
         if fitted != self._outliner.choice:
             self._outliner = Outliner(fitted)
         return self._outliner.update(self._picture, drafts)
+
+    def _check_axes(self, prior: "Choice") -> None:
+        ndim = getattr(prior, "ndim", self._picture.ndim)
+        if ndim != self._picture.ndim:
+            raise ValueError(f"the prior is {ndim}-D, and the image is {self._picture.ndim}-D")
 
     def _teach(self, prior: "Choice", drafts: Drafts) -> None:
         if isinstance(prior, Teacher):

@@ -194,6 +194,9 @@ def test_teacher_with_appearance_needs_no_prompt(fish):
         session.detect()
     teacher.fit()
     assert iou(session.detect().mask, masks[0]) > 0.7
+    pair = Session(np.hstack(images[:2]), teacher)
+    pair.detect()
+    assert iou(pair.detect().mask, np.hstack(masks[:2])) > 0.7
     with pytest.raises(ValueError, match="examples are 2-D"):
         Session(np.zeros((20, 20, 20)), teacher).edit(np.ones((20, 20, 20), int))
 

@@ -129,7 +129,10 @@ def test_find_button(user):
     assert user.labels.max() == 1 and "Nothing new" in user.messages[0]
 
 
-def test_teach_across_images_show_and_save(user, answer, tmp_path):
+def test_teach_across_images_show_and_save(launch, answer, tmp_path, monkeypatch):
+    fit = shapecut.ShapePrior.fit  # Without the images, which take seconds at each refit.
+    monkeypatch.setattr(shapecut.ShapePrior, "fit", lambda masks, _, **given: fit(masks, **given))
+    user = launch()
     images, masks = creatures.training_set("fish", 3)
     user.choose("Learn from what I accept")
     for image, mask in zip(images[:2], masks, strict=False):
@@ -189,7 +192,7 @@ def test_cancel_frees_the_window_at_once(user, blocks, monkeypatch):
         user.box(RIGHT, wait=False)
         user.until(user.panel.cancel.isVisible)
     user.press(user.panel.cancel)
-    assert not user.panel.progress.isVisible() and len(user.layer("boxes").data) == 4
+    assert not user.panel.cancel.isVisible() and len(user.layer("boxes").data) == 4
     user.key("Return")
     gate.set()
     threads[0].join()

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+import tifffile
 
 import shapecut
 import shapecut.napari
@@ -97,6 +98,12 @@ def test_open_buttons_and_bad_files(user, answer, blocks, tmp_path):
     user.press(user.panel.open)
     user.box(BOX)
     assert user.labels.sum() == 1600
+    parcels = (blocks > 120) * np.int32(70_000)
+    tifffile.imwrite(tmp_path / "parcels.tif", parcels)
+    answer(tmp_path / "parcels.tif")
+    user.press(user.panel.open_mask)
+    np.testing.assert_array_equal(user.labels > 0, parcels > 0)
+    np.testing.assert_array_equal(user.labels, user.panel.bench.session.result.labels)
 
 
 def test_every_command_and_sample_of_the_manifest(user):

@@ -8,10 +8,13 @@ import numpy as np
 
 from ..engine.outline import Outline, Round
 from ..engine.prompt import Prompt
+from ..image import windows
 from ..image.picture import Picture
 from ..result import Segment
 from ..segmentation import checked_prior, outline_each
 from .drafts import Draft, beside, numbered
+
+ROOM = 0.07  # Round a detected object, for the box in which it is corrected.
 
 
 class Outlined(NamedTuple):
@@ -55,6 +58,26 @@ class Outliner:
         drafts = [one if one.fixed else _showing(one, objects.get(one.id, [])) for one in drafts]
         last = self._answers.get(drafts[-1].prompt)
         return Outlined(tuple(drafts), result.converged, last.rounds if last else ())
+
+    def detect(self, picture: Picture, drafts: Sequence[Draft]) -> list[Draft]:
+        """Outline with no prompt, with the known objects hidden so that another one is found."""
+        known = [found for draft in drafts for found in draft.objects]
+        frozen = [replace(draft, fixed=True) for draft in drafts]
+        new = self.update(_hiding(picture, known), [*frozen, Draft()]).drafts[-1]
+        if not new.objects:
+            return []
+        extent = windows.union(found.window for found in new.objects)
+        box = windows.grow(extent, ROOM * np.array(windows.shape_of(extent)), picture.shape)
+        return [replace(new, prompt=Prompt(box), fixed=True)]
+
+
+def _hiding(picture: Picture, objects: Sequence[Segment]) -> Picture:
+    if not objects:
+        return picture
+    nodata = np.zeros(picture.data.shape, bool) if picture.nodata is None else picture.nodata.copy()
+    for found in objects:
+        nodata[found.window][found.patch] = True
+    return replace(picture, nodata=nodata)
 
 
 def _showing(draft: Draft, objects: list[Segment]) -> Draft:

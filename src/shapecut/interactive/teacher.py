@@ -117,7 +117,8 @@ class Teacher:
                 spacing=[picture.spacing for picture in pictures],
                 **self._options,
             )
-            self._fitted = list(examples), prior
+            if self._forgotten.isdisjoint(examples):
+                self._fitted = list(examples), prior
         return prior
 
     def _examples(self) -> dict[Segment, Lesson]:

@@ -29,6 +29,7 @@ def number(low: int, high: int, value: int, tip: str, prefix: str, suffix: str =
 def note() -> QLabel:
     made = QLabel()
     made.setWordWrap(True)
+    made.setMinimumWidth(1)  # A long file name must not widen the panel.
     made.setTextFormat(Qt.TextFormat.PlainText)  # It may hold a file's name.
     return made
 

@@ -9,7 +9,7 @@ import shapecut
 
 from .files import layer_data
 
-PLUGIN, PANEL = "shapecut", "Outline objects"
+PLUGIN, PANEL = "shapecut", "Outline"
 
 
 def launch(path: str | os.PathLike[str] | None, prior: Any, block: bool) -> Any:

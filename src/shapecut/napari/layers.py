@@ -1,6 +1,7 @@
 """The ordinary napari layers that show one image's session, kept in that image's place."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units")
 PENDING, ACCEPTED, BOX = "#ffd600", "#ffffff", "#00c8ff"
 OBJECT, BACKGROUND = "#00e676", "#ff3d57"
 LINE = 2.0  # Screen pixels.
-TINT = 0.4
+TINT = 0.3
 
 
 class Layers:
@@ -61,8 +62,9 @@ class Layers:
         edges = [figures.box_edges(box, self._plane) for box in boxes]
         data = np.concatenate([np.zeros((0, 2, self.image.ndim)), *edges])
         if not np.array_equal(data, layer.data):
-            layer.data = data
-            layer.edge_color, layer.edge_width = BOX, self._line_width
+            with _at_once(layer):
+                layer.data = data
+                layer.edge_color, layer.edge_width = BOX, self._line_width
 
     def show_marks(self, strokes: Sequence[Any]) -> None:
         """Draw things that have a `path`, a `radius` and a `background`."""
@@ -74,10 +76,12 @@ class Layers:
         if np.array_equal(data, layer.data):
             return
         colours = [BACKGROUND if stroke.background else OBJECT for stroke in strokes]
-        layer.data = data
-        if strokes:
-            layer.size = np.repeat([max(2 * stroke.radius.max(), 1) for stroke in strokes], counts)
-            layer.face_color = np.repeat(colours, counts)
+        sizes = [max(2 * stroke.radius.max(), 1) for stroke in strokes]
+        with _at_once(layer):
+            layer.data = data
+            if strokes:
+                layer.size = np.repeat(sizes, counts)
+                layer.face_color = np.repeat(colours, counts)
 
     def show_prior(self, shape: tuple[Sequence[int], Any] | None) -> None:
         """Show a probability whose first pixel lies at a position in the image, or nothing."""
@@ -85,8 +89,8 @@ class Layers:
             self._drop("prior")
             return
         corner, probability = shape
-        style = {"colormap": "magma", "contrast_limits": (0, 1), "blending": "additive"}
-        layer = self._layer("prior", kinds.Image, probability, opacity=0.6, rgb=False, **style)
+        style = {"colormap": "magenta", "contrast_limits": (0, 1), "blending": "additive"}
+        layer = self._layer("prior", kinds.Image, probability, opacity=0.5, rgb=False, **style)
         layer.data = probability
         layer.metadata["corner"] = np.array(corner)
         self._place(layer)
@@ -94,8 +98,8 @@ class Layers:
     def fit_lines(self) -> None:
         """napari measures lines in the image's pixels, so they need setting after a zoom."""
         for role in {"boxes", "outlines"}.intersection(self._layers):
-            self._layers[role].edge_width = self._line_width
-            self._layers[role].refresh(extent=False, thumbnail=False)
+            with _at_once(self._layers[role]):
+                self._layers[role].edge_width = self._line_width
 
     def _show_labels(self, result: shapecut.Result) -> None:
         """Repaint only where an object came or went, so that the cost follows the change."""
@@ -104,6 +108,8 @@ class Layers:
             return
         if self.labels is None:
             self._add_labels(result.shape)
+        if max(found.id for found in changed) > np.iinfo(self.labels.data.dtype).max:
+            self.labels.data = self.labels.data.astype(np.int32)
         data = self.labels.data
         for gone in changed.intersection(self._painted):
             data[gone.window][data[gone.window] == gone.id] = 0
@@ -117,6 +123,11 @@ class Layers:
 
     def _add_labels(self, shape: tuple[int, ...]) -> None:
         layer = self._layer("objects", kinds.Labels, np.zeros(shape, np.uint16), opacity=TINT)
+        # napari's first colour is a brown that hardly shows on a picture.
+        layer.colormap = [
+            (0, 0, 0, 0),
+            *((*np.divide(rgb, 255), 1) for rgb in shapecut.plot.COLOURS),
+        ]
         for event in (layer.events.paint, layer.events.data):
             event.connect(self._note_edit)
 
@@ -127,19 +138,21 @@ class Layers:
             layer = self._layer("outlines", kinds.Shapes, ndim=2, opacity=1)
             layer.data, self._outlined = [], []
         stale = [at for at, (one, kept) in enumerate(self._outlined) if wanted.get(one) != kept]
-        if stale:
-            layer.remove(stale)
-            self._outlined = [pair for pair in self._outlined if wanted.get(pair[0]) == pair[1]]
+        self._outlined = [pair for pair in self._outlined if wanted.get(pair[0]) == pair[1]]
         drawn = {found for found, _ in self._outlined}
         new = [(one, ring) for one in wanted if one not in drawn for ring in figures.rings(one)]
-        if new:
-            layer.add_polygons(
-                [ring for _, ring in new],
-                edge_color=[ACCEPTED if wanted[found] else PENDING for found, _ in new],
-                edge_width=self._line_width,
-                face_color="transparent",
-            )
-            self._outlined += [(found, wanted[found]) for found, _ in new]
+        self._outlined += [(found, wanted[found]) for found, _ in new]
+        if not (stale or new):
+            return
+        with _at_once(layer):
+            layer.remove(stale)
+            if new:
+                layer.add_polygons(
+                    [ring for _, ring in new],
+                    edge_color=[ACCEPTED if wanted[found] else PENDING for found, _ in new],
+                    edge_width=self._line_width,
+                    face_color="transparent",
+                )
 
     @property
     def _plane(self) -> list[int]:
@@ -183,3 +196,11 @@ class Layers:
 
     def _note_edit(self) -> None:
         self.edited = True
+
+
+@contextlib.contextmanager
+def _at_once(layer: Any) -> Iterator[None]:
+    """Redraw a layer once after several changes. napari would lay out the viewer for each."""
+    with layer.events.blocker_all():
+        yield
+    layer.refresh()

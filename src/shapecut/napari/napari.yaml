@@ -4,7 +4,7 @@ categories: [Annotation, Segmentation]
 contributions:
   commands:
     - id: shapecut.panel
-      title: Outline objects
+      title: Outline
       python_name: shapecut.napari.panel:Panel
     - id: shapecut.read
       title: Read a medical volume or a HEIC photo
@@ -23,7 +23,7 @@ contributions:
       python_name: shapecut.napari.samples:organ
   widgets:
     - command: shapecut.panel
-      display_name: Outline objects
+      display_name: Outline
   # Only formats that napari cannot open itself, so that it never has to ask which reader to use.
   readers:
     - command: shapecut.read

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qtpy.QtCore import QSize, QTimer
-from qtpy.QtWidgets import QGroupBox, QLayout, QProgressBar, QVBoxLayout, QWidget
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QGroupBox, QLayout, QVBoxLayout, QWidget
 
 from shapecut import Session
 
@@ -18,8 +18,7 @@ from .workbench import Workbench
 if TYPE_CHECKING:
     import napari
 
-PATIENCE = 200  # Milliseconds. Work that ends sooner shows no progress bar, which would flicker.
-WIDTH = 280  # Qt would take a third of the window, to fit the hints on one line.
+PATIENCE = 200  # Milliseconds. Work that ends sooner is not announced, which would flicker.
 
 
 class Panel(QWidget):
@@ -38,9 +37,6 @@ class Panel(QWidget):
         self.bench.changed.connect(self._refresh)
         self.tools.changed.connect(self._take_mouse)
         self._refresh()
-
-    def sizeHint(self) -> QSize:
-        return QSize(WIDTH, super().sizeHint().height())
 
     def showEvent(self, event: Any) -> None:
         self.bench.attach()
@@ -75,8 +71,6 @@ class Panel(QWidget):
             "Clear", "Drop what is not accepted.", lambda: bench.do("Clearing", Session.clear)
         )
         self.save = button("Save…", "Write labels, polygons or measurements.", self._save)
-        self.progress = QProgressBar()
-        self.progress.setRange(0, 0)
         self.cancel = button("Cancel", "Stop this work (Esc).", bench.cancel)
 
     def _lay_out(self) -> None:
@@ -89,7 +83,7 @@ class Panel(QWidget):
             _group("Objects", row(self.status), row(self.accept, self.undo, self.clear, self.save)),
         ):
             layout.addWidget(group)
-        layout.addLayout(row(self.activity, self.progress, self.cancel))
+        layout.addLayout(row(self.activity, self.cancel))
         layout.addStretch()
 
     def _refresh(self) -> None:
@@ -109,7 +103,7 @@ class Panel(QWidget):
         )
         self.undo.setEnabled(bool(session and session.can_undo))
         self.save.setEnabled(session is not None)
-        if not (bench.runner.title or bench.learner.title) or self.progress.isVisible():
+        if not (bench.runner.title or bench.learner.title) or self.cancel.isVisible():
             self._show_progress()
         elif not self._patience.isActive():
             self._patience.start(PATIENCE)
@@ -117,14 +111,13 @@ class Panel(QWidget):
     def _show_progress(self) -> None:
         title = self.bench.runner.title or self.bench.learner.title
         self._patience.stop()
+        # No moving bar: without a graphics card its redrawing takes a core from the work.
         self.activity.setText(f"{title}…")
-        for control in (self.activity, self.progress, self.cancel):
+        for control in (self.activity, self.cancel):
             control.setVisible(title is not None)
 
     def _obstacle(self) -> str | None:
-        if self.bench.viewer.dims.ndisplay == 3:
-            return "Switch to the 2D view to draw."
-        return None
+        return "Switch to the 2D view to draw." if self.bench.viewer.dims.ndisplay == 3 else None
 
     def _take_mouse(self) -> None:
         """Choosing a tool here puts down napari's own brush."""
@@ -174,4 +167,4 @@ def _status(session: Session | None) -> str:
         return f"{len(accepted)} accepted."
     counts = f"{len(accepted)} accepted, {len(pending)} pending"
     confidence = min(found.confidence for found in pending)
-    return f"{counts}, confidence {confidence:.2f}. Enter accepts."
+    return f"{counts}, confidence {confidence:.2f}.\nPress Enter to accept."

@@ -19,8 +19,7 @@ class PriorBox(QGroupBox):
     def __init__(self, bench: Workbench) -> None:
         super().__init__("Shape prior")
         self._bench = bench
-        self.teacher = shapecut.Teacher(wait=False)
-        self._priors: list[Any] = [None, "rectilinear", self.teacher]
+        self._priors: list[Any] = [None, "rectilinear", shapecut.Teacher(wait=False)]
         self.choice = QComboBox()
         self.choice.addItems(CHOICES)
         self.choice.activated.connect(self._on_choice)

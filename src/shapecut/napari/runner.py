@@ -1,5 +1,6 @@
 """Runs work off the interface thread, one job after another."""
 
+import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -73,7 +74,7 @@ class Runner(QObject):
             value = work()
         except Exception as error:
             failure = error
-        if ticket is self._ticket:
+        with contextlib.suppress(RuntimeError):  # The window may have been closed meanwhile.
             self._ended.emit(ticket, value, failure)
 
     def _finish(self, ticket: object, value: Any, failure: Exception | None) -> None:
