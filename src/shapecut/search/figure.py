@@ -69,7 +69,7 @@ class Figure:
     def finish(self, picture: Picture, neighbours: list["Figure"]) -> Segment | None:
         if not self.notched or any(map(self._lies_under, neighbours)):
             return self.quadrilateral(picture, self.fitted_corners(picture))
-        from ..rectilinear.prior import RectilinearPrior
+        from ..rectilinear.prior import RectilinearPrior  # A page never needs it.
 
         rough = Region(self.window, rasterise(self.notched, self.window))
         outline = RectilinearPrior().outline(picture, Prompt(mask=rough))

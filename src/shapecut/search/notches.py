@@ -2,6 +2,7 @@
 
 import numpy as np
 import shapely
+from scipy import ndimage
 
 from ..engine.loop import iterate
 from ..grid.contrast import contrast_weights
@@ -24,7 +25,8 @@ MARGINS = (0.2, 0.5, 0.5)
 COLOUR_GAIN = 0.15  # Per cell, against 1 for a cut through flat ground.
 COLOUR_LIMIT = 2.5  # On the log-ratio: one odd colour should not outvote the walls.
 OUTSIDE_GAIN = -0.08  # Growing beyond both the quadrilateral and its proposal needs a reason.
-LEAST_START = 0.4  # The share of the quadrilateral that its colours must be learned from.
+LINING = 3  # Cells.
+AGREED = 0.4  # A proposal that holds this much of the lining tells which of it is object.
 ROUNDS = 2  # The outline is only scored here; a winner is cut again at full resolution.
 EDGE_COST = 0.1  # Of a cut along the strongest edge, so that it still prefers few corners.
 UNCHANGED = 0.96  # A cut with this IoU to the quadrilateral has nothing to add.
@@ -68,13 +70,18 @@ def _grown_cut(
         frame = _frame(quad, points, margin)
         boxed = rasterise(shapely.Polygon(onto_grid(frame, quad)), windows.whole(frame.shape))
         likely = frame.on(source).interpolate(region[None])[0] > 0.5
-        start = likely & boxed if region is proposal else likely
-        if start.sum() < LEAST_START * boxed.sum():  # The proposal may be the courtyard.
-            start = boxed
+        start = _lining(boxed, likely) if region is proposal else likely
         source, region = frame, _cut(frame.interpolate(evidence.colours), start, likely | boxed)
         if region.sum() == region[2:-2, 2:-2].sum():
             break
     return frame, region, boxed
+
+
+def _lining(boxed: np.ndarray, proposed: np.ndarray) -> np.ndarray:
+    """Where to learn the object's colours: just inside the sides, as the middle may be a yard."""
+    lining = boxed & ~ndimage.binary_erosion(boxed, iterations=LINING)
+    agreed = lining & proposed
+    return agreed if agreed.sum() > AGREED * lining.sum() else lining
 
 
 def _simplified(mask: np.ndarray) -> shapely.Polygon | None:
