@@ -14,12 +14,13 @@ from .features import FLOOR
 from .fields import Floats, across, affine, length, logit, slopes, smooth, warp
 
 COLOUR_WEIGHT = 0.6
+CRISP_COLOUR_WEIGHT = 1.2  # Added where colours alone all but settle the matter.
 LOCAL_COLOUR_WEIGHT = 0.8  # In grey pictures local histograms only echo the belief: unused there.
 REGION_WEIGHT = 0.3  # Of the belief, spread as far as the picture's edges.
 SHAPE_WEIGHT = 0.42
 FIRST_WEIGHT = 0.35  # Of the first guess, which keeps the rounds from drifting.
 # Background colours deep in the shape are taken for an occluder, and the shape speaks instead.
-CORE = (0.65, 0.9)
+CORE = (0.72, 0.93)
 HIDDEN_SHAPE_WEIGHT = 0.5
 # At full rigidity, the shape leaves only its pose open. It then counts more, colours count only as
 # far as they separate, and the outline moves to the nearest edge, which blur would put it within.
@@ -38,12 +39,17 @@ class ColourJudge:
 
     regularity: float
 
+    @property
+    def rigidity(self) -> float:
+        """Near 1 only if the shapes are all but the same once posed."""
+        return max(self.regularity, 0.0) ** RIGIDITY_POWER
+
     def __call__(self, estimate: Estimate) -> Floats:
-        view, shape = estimate.view, estimate.shape
-        rigidity = max(self.regularity, 0.0) ** RIGIDITY_POWER
+        view, shape, rigidity = estimate.view, estimate.shape, self.rigidity
         whole = smooth(shape.whole.sum(0, keepdims=True), 2.5)[0]
         odds = _colours(estimate) * (1 - rigidity * (1 - estimate.separation))
-        hidden = ((whole - CORE[0]) / (CORE[1] - CORE[0])).clip(0, 1) * (odds < 0)
+        core = np.minimum(whole, estimate.first.sum(0))
+        hidden = ((core - CORE[0]) / (CORE[1] - CORE[0])).clip(0, 1) * (odds < 0)
         odds += hidden * (HIDDEN_SHAPE_WEIGHT * logit(whole, FLOOR) - odds)
         odds += (EDGE_WEIGHT + RIGID_EDGE_WEIGHT * rigidity) * _edge_outside(estimate)
         odds += REGION_WEIGHT * logit(view.spread(estimate.belief.sum(0), 25, 12), FLOOR)
@@ -58,7 +64,11 @@ class ColourJudge:
 
 def _colours(estimate: Estimate) -> Floats:
     overall, local = estimate.colour_odds
-    odds = COLOUR_WEIGHT * (overall + smooth(overall[None], 1.0)[0]) / 2
+    odds = (
+        (COLOUR_WEIGHT + CRISP_COLOUR_WEIGHT * estimate.crispness)
+        * (overall + smooth(overall[None], 1.0)[0])
+        / 2
+    )
     if len(estimate.view.channels) > 1:
         odds += LOCAL_COLOUR_WEIGHT * (local + 2 * estimate.view.spread(local, 6, 4)) / 3
     return odds

@@ -9,7 +9,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..image.frame import Frame
-from ..image.picture import Picture
 from .fields import Floats, Matrix, Shape, along_axes, resize, slopes
 from .pose import rotation
 from .view import Box, Source, standardised
@@ -28,6 +27,7 @@ class Sighting(NamedTuple):
 
     score: float
     box: Box
+    corners: NDArray[np.float64]  # (ndim, 2): two opposite ones of the turned box, in pixels.
 
 
 @dataclass(frozen=True)
@@ -50,21 +50,23 @@ class Detector:
     pattern: Floats
     usual: float
 
-    def sweep(
-        self, picture: Picture, area: Box, sides: NDArray, turn: Matrix
-    ) -> Iterator[Sighting]:
+    def sweep(self, source: Source, area: Box, sides: NDArray, turn: Matrix) -> Iterator[Sighting]:
         """The best few places within `area` for an object of physical `sides` under `turn`."""
-        window, spacing = self.template.shape[1:], np.array(picture.spacing)
+        window, spacing = self.template.shape[1:], np.array(source.spacing)
         block = turn * (CONTEXT * sides / window) / spacing[:, None]
         span = np.abs(np.linalg.inv(block)) @ area.size
         shape = np.maximum(np.ceil(span + 0.4 * np.array(window)).astype(int), window)
         frame = sampling_frame((area.low + area.high - 1) / 2, block, shape)
-        scores = self.fits(block_features(picture, frame))
-        half = np.abs(turn) @ sides / spacing / 2
+        scores = self.fits(block_features(source, frame))
+        half, diagonal = np.abs(turn) @ sides / spacing / 2, turn @ sides / spacing / 2
         for _ in range(2):
             at = np.array(np.unravel_index(scores.argmax(), scores.shape))
             centre = frame.to_image((at + np.divide(window, 2)) * BLOCK_SIDE[len(at)] - 0.5) + 0.5
-            yield Sighting(float(scores.max()), Box(centre - half, centre + half))
+            yield Sighting(
+                float(scores.max()),
+                Box(centre - half, centre + half),
+                centre[:, None] - 0.5 + diagonal[:, None] * [-1, 1],
+            )
             scores[
                 tuple(
                     slice(max(a - w // 3, 0), a + w // 3 + 1)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import features
-from .fields import Floats, smooth, warp
+from .detector import Detector
+from .fields import Floats, Matrix, smooth, warp
 from .guesses import Guesses
 from .network import probabilities
 from .space import Explanation, ShapeSpace
@@ -16,6 +17,7 @@ from .view import Box, Source, View
 # The first rounds find the pose on a coarse grid; the last find the outline on a fine one.
 COARSE_CELLS = {2: 48**2, 3: 18**3}
 FINE_CELLS = {2: 88**2, 3: 30**3}
+CRISP_SEPARATION = (0.5, 0.75)
 COARSE_ROUNDS, FINE_ROUNDS = 2, 2
 
 
@@ -50,7 +52,7 @@ class Estimate:
         """Start on the coarse grid. `without` names a training shape that must not be used."""
         view = View(source, box, box, COARSE_CELLS[len(box.low)])
         guess = guesses.explain(view, without)
-        estimate = cls(guesses.space, source, view, box, guess.patchwise, guess.whole, without)
+        estimate = cls(guesses.space, source, view, box, guess.patchwise, guess.patchwise, without)
         estimate._shape = guess
         return estimate
 
@@ -64,6 +66,24 @@ class Estimate:
     @property
     def box(self) -> Box:
         return self.view.box_of(self.belief.sum(0))
+
+    @property
+    def points(self) -> NDArray[np.float64]:
+        """Where in the picture the likely cells lie, (ndim, count)."""
+        return self.view.points_of(self.belief.sum(0))
+
+    @property
+    def turn(self) -> Matrix:
+        """The allowed turn that is nearest to the shape's pose."""
+        turns = self.space.freedom.turns
+        if len(turns) == 1:  # Spares posing the shape.
+            return turns[0]
+        return turns[
+            np.tensordot(turns, self.view.step[:, None] * self.shape.pose[:-1, :-1]).argmax()
+        ]
+
+    def rated_by(self, detector: Detector) -> float:
+        return detector.score(self.source, self.points, self.turn)
 
     @property
     def shape(self) -> Explanation:
@@ -85,6 +105,11 @@ class Estimate:
         union, vote = self.belief.sum(0), np.tanh(smooth(self.colour_odds[:1], 1.0)[0] / 2)
         inside, outside = (np.vdot(vote, side) / (side.sum() + 1e-6) for side in (union, 1 - union))
         return max(float(inside - outside) / 2, 0.0)
+
+    @property
+    def crispness(self) -> float:
+        """0 where colours overlap, as in a radiograph, rising to 1 where they do not."""
+        return float(np.interp(self.separation, CRISP_SEPARATION, (0, 1)))
 
     def believe(self, odds: Floats) -> None:
         """Take up a judge's log-odds."""

@@ -18,7 +18,10 @@ MAX_CELLS = 2**24  # Over all guesses and labels.
 SHORTLIST = 0.3  # The share, nearest the box's proportions, that is scored against the picture.
 PROPORTION_TOLERANCE = 0.15  # In log aspect ratio.
 # Evidence for a guess, per unit of its mutual information with the colours and of its edge support.
-COLOUR_WEIGHT, EDGE_WEIGHT = 45.0, 12.0
+COLOUR_WEIGHT, EDGE_WEIGHT = 30.0, 12.0
+TELLING_WEIGHT = (
+    250.0  # More, per nat of the best guess: colours that tell much are worth believing.
+)
 
 
 def draw_margins(rng: np.random.Generator, count: int, ndim: int) -> NDArray[np.float64]:
@@ -78,7 +81,9 @@ class Guesses:
         edges = length(np.concatenate([slopes(c) for c in smooth(view.channels, 0.8)]))
         edges = resize(np.sqrt(edges)[None], self._grid).ravel()
         support = self._rims[chosen] @ (edges / (edges.mean() + np.float32(1e-6)))
-        return COLOUR_WEIGHT * information + EDGE_WEIGHT * support
+        return (
+            COLOUR_WEIGHT + TELLING_WEIGHT * information.max()
+        ) * information + EDGE_WEIGHT * support
 
     def _draw(
         self, space: ShapeSpace, index: int, turns: NDArray, rng: np.random.Generator

@@ -20,6 +20,8 @@ from .space import ShapeSpace
 
 MAX_SHAPES = {2: 400, 3: 100}  # An even sample of a larger set; more add time, not accuracy.
 COLOUR_SHARE = ((1, 10, 25), (0.5, 0.25, 0.0))  # Numbers of examples, and the share at each.
+RIGID_SHARE = 0.25  # A rigid shape is well placed by its box and edges, however many examples.
+LEAST_SHARE = 0.05  # Less is not worth its time.
 FEW_SHAPES_DOUBT = 0.15  # Of IoU, for a single shape, which rebuilds itself perfectly.
 MAX_SCALE = 100.0
 # An outlier is rebuilt worse than the median by this many robust deviations, and by this much IoU.
@@ -52,13 +54,15 @@ class Model:
 
     @property
     def judges(self) -> list[Judge]:
-        """One for each round. Networks that have seen few images share the say with colour."""
+        """One for each round. Networks share the say with colour where that is the steadier."""
         colour = ColourJudge(self.regularity)
         if self.appearance is None:
             return [colour] * (COARSE_ROUNDS + FINE_ROUNDS)
-        share = float(np.interp(len(self.rebuilt), *COLOUR_SHARE))
+        few = float(np.interp(len(self.rebuilt), *COLOUR_SHARE))
+        shares = [few] * COARSE_ROUNDS + [max(few, RIGID_SHARE * colour.rigidity)] * FINE_ROUNDS
         return [
-            _mixed(judge, colour, share) if share else judge for judge in self.appearance.judges
+            _mixed(judge, colour, share) if share > LEAST_SHARE else judge
+            for judge, share in zip(self.appearance.judges, shares, strict=True)
         ]
 
     @functools.cached_property

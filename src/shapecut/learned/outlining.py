@@ -21,6 +21,7 @@ from .view import Box
 LEARNED_SMOOTHNESS = 0.5  # The networks have weighed the edges already.
 # Without them, a shape is smoothed as much as its thickness, in cells, can bear.
 SMOOTHNESS_BY_THICKNESS, MAX_SMOOTHNESS = 0.1, 10.0
+CRISP_RELIEF = 0.8  # Crisp colours need less of it.
 OVERRULED_ODDS = 2.0  # What the cut's word counts for where it differs from the judge's.
 SETTLED = 0.05
 ROOM = 0.08  # Round a box that the user did not draw, as people leave round one they do.
@@ -66,22 +67,31 @@ class Outliner:
         return estimate
 
     def _boxed(self) -> Estimate:
-        """Pose the shape in the user's box, and again in a closer one if that proves loose."""
+        """Pose the shape in the user's box, and look closer if that proves loose."""
         estimate = self._posed(self.limit)
-        closer = estimate.box.grown(ROOM).within(self.limit)
-        loose = closer.overlap(self.limit) < LOOSE**self.picture.ndim
-        return self._posed(closer) if loose else estimate
+        filled = estimate.box.grown(ROOM).within(self.limit).overlap(self.limit)
+        boxes = [estimate.box] if filled < LOOSE**self.picture.ndim else []
+        if self.model.appearance:
+            boxes += search.better_within(self.model.appearance.detector, estimate)
+        return self._best(boxes)[1] if boxes else estimate
 
     def _searched(self) -> Estimate | None:
-        """Try each likely box, move it onto what it holds, and keep the most convincing."""
+        """Find the object without a box. With no prompt at all, it may prove absent."""
+        boxes = search.boxes(self.model, self.picture, self.prompt)
+        if not boxes:
+            return None
+        likeness, best = self._best(boxes)
+        return best if self.prompt.extent or likeness >= trust.PRESENT else None
+
+    def _best(self, boxes: list[Box]) -> tuple[float, Estimate]:
+        """Move each box onto what it holds, and keep the most convincing, with its likeness."""
         tried = []
-        for box in search.boxes(self.model, self.picture, self.prompt):
+        for box in boxes:
             for _ in range(2):
                 estimate = self._posed(box.grown(ROOM).within(self.limit))
                 box = estimate.box
             tried.append((trust.likeness(self.model, estimate), estimate))
-        likeness, best = max(tried, key=lambda one: one[0], default=(0.0, None))
-        return best if self.prompt.extent or likeness >= trust.PRESENT else None
+        return max(tried, key=lambda one: one[0])
 
     def _loop(self, estimate: Estimate) -> tuple[Run, tuple[Round, ...]]:
         view, judges = estimate.view, self.judges[COARSE_ROUNDS:]
@@ -123,7 +133,8 @@ class Outliner:
             return LEARNED_SMOOTHNESS
         shape = estimate.shape.patchwise.sum(0)
         thickness = shape.sum() / (length(slopes(shape)).sum() + 1e-6)
-        return float(min(SMOOTHNESS_BY_THICKNESS * thickness**2, MAX_SMOOTHNESS))
+        bearable = float(min(SMOOTHNESS_BY_THICKNESS * thickness**2, MAX_SMOOTHNESS))
+        return bearable * (1 - CRISP_RELIEF * estimate.crispness)
 
     def _lifted(self, estimate: Estimate, odds: Floats) -> Region:
         """Interpolate the odds at full resolution, which places the outline within a cell."""

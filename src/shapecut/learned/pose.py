@@ -33,10 +33,6 @@ class Freedom:
         """Fewer of them, for a search that only has to come near."""
         return self._every(2 * TURN_STEP[self.ndim])
 
-    def nearest(self, linear: Matrix) -> Matrix:
-        """The turn that is closest to a linear map."""
-        return self.turns[np.tensordot(self.turns, linear).argmax()]
-
     def _every(self, step: float) -> Matrix:
         rotations = _rotations(self.ndim, self.degrees, step)
         # With every rotation allowed, one mirror gives all the others.

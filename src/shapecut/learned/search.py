@@ -13,6 +13,7 @@ from ..image.frame import Frame
 from ..image.picture import Picture
 from ..plain.prior import PlainPrior
 from .detector import Detector, Sighting
+from .estimate import Estimate
 from .model import Model
 from .sizes import Sizes, proportions
 from .space import ShapeSpace
@@ -23,6 +24,9 @@ SPECK = 0.15  # Of the largest piece of a guess.
 CLICK_OFFSET = 0.28  # Of a box: how far from its centre a click is supposed to be.
 TILE_OBJECTS = {2: 10, 3: 6}  # Along each side of what is swept at once, which bounds the memory.
 CANDIDATES = 4  # Places that the coarse rounds look into.
+# A box may be looser than the rounds can tell. Unless their estimate's rating is convincing, the
+# detector tries these shares of its size, and has its way if it rates one this many times higher.
+CONVINCING, LOOSE_SHARES, BETTER = 1.3, (0.74, 0.86), 1.1
 SAME_PLACE = 0.6  # Overlap of two boxes.
 
 
@@ -47,6 +51,22 @@ def boxes(model: Model, picture: Picture, prompt: Prompt) -> list[Box]:
     else:
         found = _round_clicks(model, picture, prompt, clicks) if clicks else []
     return [box.joined(clicks) for box in found or [clicks]] if clicks else found
+
+
+def better_within(detector: Detector, estimate: Estimate) -> list[Box]:
+    """A smaller box in the drawn one that the detector prefers to the estimate, if there is one."""
+    source, drawn, rating = estimate.source, estimate.drawn, estimate.rated_by(detector)
+    if rating >= CONVINCING:
+        return []
+    turn = estimate.turn
+    sides = np.ptp(turn.T @ (estimate.points * np.array(source.spacing)[:, None]), axis=1) + min(
+        source.spacing
+    )
+    found = [
+        one for share in LOOSE_SHARES for one in detector.sweep(source, drawn, share * sides, turn)
+    ]
+    best = max(found, key=lambda one: one.score)
+    return [best.box] if detector.score(source, best.corners, turn) > BETTER * rating else []
 
 
 def _main_box(guess: Region) -> Box | None:

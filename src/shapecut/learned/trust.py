@@ -6,7 +6,7 @@ from .estimate import Estimate
 from .fields import soft_iou
 from .model import Model
 
-PRESENT = 0.48  # The likeness under which a picture is taken not to hold the object.
+PRESENT = 0.63  # The likeness under which a picture is taken not to hold the object.
 SEPARATION_FLOOR = (
     0.3  # Where colour says little in training, its silence is not held against a find.
 )
@@ -19,9 +19,8 @@ def likeness(model: Model, estimate: Estimate) -> float:
     """How much the picture under an estimate looks like the object; about 1 for a usual one."""
     if model.appearance is None:
         return math.sqrt(estimate.separation) * _shape_likeness(model, estimate)
-    view, appearance = estimate.view, model.appearance
-    turn = model.space.freedom.nearest(view.step[:, None] * estimate.shape.pose[:-1, :-1])
-    score = appearance.detector.score(estimate.source, view.points_of(estimate.belief.sum(0)), turn)
+    appearance = model.appearance
+    score = estimate.rated_by(appearance.detector)
     distinct = (estimate.separation + SEPARATION_FLOOR) / (appearance.separation + SEPARATION_FLOOR)
     return score * math.sqrt(min(distinct, 1))
 
