@@ -57,7 +57,8 @@ class User:
 
     @property
     def messages(self):
-        return [str(one.message) for one in self._notifications]
+        messages = (str(one.message) for one in self._notifications)
+        return [message for message in messages if "compiling" not in message]
 
     def layer(self, role):
         return next(one for one in reversed(self.viewer.layers) if one.name.startswith(f"{role}:"))

@@ -10,6 +10,7 @@ import shapecut
 from .files import layer_data
 
 PLUGIN, PANEL = "shapecut", "Outline"
+WINDOW_SIZE = (1400, 850)
 
 
 def launch(path: str | os.PathLike[str] | None, prior: Any, block: bool) -> Any:
@@ -20,7 +21,8 @@ def launch(path: str | os.PathLike[str] | None, prior: Any, block: bool) -> Any:
     napari = shapecut.io.require("napari")
     _check_display()
     viewer = napari.Viewer(title="shapecut")
-    _, panel = viewer.window.add_plugin_dock_widget(PLUGIN, PANEL)
+    dock, panel = viewer.window.add_plugin_dock_widget(PLUGIN, PANEL)
+    _make_room(dock.parent())
     if image is not None:
         show(viewer, image)
     if prior is not None:
@@ -40,6 +42,15 @@ def show(viewer: Any, image: shapecut.io.Image) -> None:
         viewer.dims.axis_labels = ("R", "A", "S")
         viewer.scene.camera.orientation2d = ("up", "right")
     viewer.reset_view()
+
+
+def _make_room(window: Any) -> None:
+    """napari's first window leaves little for the canvas. Lay it out before an image is fitted."""
+    from qtpy.QtCore import QCoreApplication, QSize
+
+    wanted = QSize(*WINDOW_SIZE).boundedTo(window.screen().availableSize())
+    window.resize(window.size().expandedTo(wanted))
+    QCoreApplication.processEvents()
 
 
 def _check_display() -> None:

@@ -1,12 +1,13 @@
 """Runs work off the interface thread, one job after another."""
 
 import contextlib
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from napari.utils.notifications import show_error
+from napari.utils.notifications import show_error, show_info
 from qtpy.QtCore import QObject, Qt, Signal
 
 import shapecut
@@ -88,6 +89,13 @@ class Runner(QObject):
         finally:
             self._running = None
             self._advance()
+
+
+class Notices(logging.Handler):
+    """Shows in the window what the library logs, such as the reason for a first call's pause."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        show_info(record.getMessage())
 
 
 def report(error: Exception) -> None:

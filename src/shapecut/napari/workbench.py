@@ -1,5 +1,6 @@
 """What the panel's buttons and the mouse do, for all the images of one viewer."""
 
+import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import shapecut
 from . import files, gestures
 from .gestures import Brush, Gesture
 from .launch import show
-from .runner import Job, Runner
+from .runner import Job, Notices, Runner
 from .workspace import Action, Workspace
 
 ZOOM_PAUSE = 150  # Milliseconds without zooming, after which lines get their width back.
@@ -34,6 +35,7 @@ class Workbench(QObject):
         self.runner, self.learner = Runner(self), Runner(self)
         self._workspaces: list[Workspace] = []
         self._taught: list[shapecut.Segment] = []
+        self._notices = Notices(logging.WARNING)
         self._zoom_pause = QTimer(self)
         self._zoom_pause.setSingleShot(True)
         self._zoom_pause.timeout.connect(self._fit_lines)
@@ -44,6 +46,7 @@ class Workbench(QObject):
         """Listen to the viewer."""
         if self._on_drag not in self.viewer.mouse_drag_callbacks:
             self.viewer.mouse_drag_callbacks.append(self._on_drag)
+            logging.getLogger("shapecut").addHandler(self._notices)
             for event, listener in self._listeners():
                 event.connect(listener)
 
@@ -51,6 +54,7 @@ class Workbench(QObject):
         """Give the mouse back to napari."""
         if self._on_drag in self.viewer.mouse_drag_callbacks:
             self.viewer.mouse_drag_callbacks.remove(self._on_drag)
+            logging.getLogger("shapecut").removeHandler(self._notices)
             for event, listener in self._listeners():
                 event.disconnect(listener)
 
