@@ -1,6 +1,7 @@
 """From a prompt to an outline: find the pose on a coarse grid, then run the loop on a fine one."""
 
 import numpy as np
+from scipy import ndimage
 
 from ..engine.boundary import sharpen
 from ..engine.loop import Labels, Run, iterate
@@ -23,7 +24,8 @@ LEARNED_SMOOTHNESS = 0.5  # The networks have weighed the edges already.
 SMOOTHNESS_BY_THICKNESS, MAX_SMOOTHNESS = 0.1, 10.0
 CRISP_RELIEF = 0.8  # Crisp colours need less of it.
 OVERRULED_ODDS = 2.0  # What the cut's word counts for where it differs from the judge's.
-SETTLED = 0.05
+STRAY_SIZE, STRAY_PRIOR = 0.1, 0.4  # Of the largest piece, and the least probability.
+SETTLED = 0.05  # The share of the object that may change in a last round.
 ROOM = 0.08  # Round a box that the user did not draw, as people leave round one they do.
 LOOSE = 0.87  # A box is loose if the object and its room take less than this of each side.
 # Where cells span more pixels than this and colours separate this well, the outline is cut again at
@@ -53,7 +55,7 @@ class Outliner:
         run, rounds = self._loop(estimate)
         if not run.mask.any():
             return Outline.nothing(self.picture.ndim)
-        odds = _agreeing(run.gains, run.labels)
+        odds = _agreeing(run.gains, self._without_strays(run.labels, rounds[-1]))
         estimate.believe(odds)
         window, labels = self._lifted(estimate, odds)
         confidence = trust.confidence(self.model, estimate)
@@ -126,6 +128,18 @@ class Outliner:
         return run, tuple(
             Round(view.frame, *step) for step in zip(priors, run.history, strict=True)
         )
+
+    def _without_strays(self, labels: Labels, last: Round) -> Labels:
+        """Drop small pieces that neither the shape nor a seed asks for."""
+        pieces, count = ndimage.label(labels, np.ones((3,) * labels.ndim))
+        if count < 2:
+            return labels
+        sizes = np.bincount(pieces[labels > 0])
+        wanted = sizes >= STRAY_SIZE * sizes.max()
+        wanted[pieces[last.prior.sum(0) > STRAY_PRIOR]] = True
+        if self.prompt.seeds:
+            wanted[pieces[self.prompt.seeds.on(last.frame) > 0]] = True
+        return labels * wanted[pieces]
 
     def _smoothness(self, estimate: Estimate) -> float:
         """The cut's price of an edge in flat surroundings, in log-odds."""

@@ -27,6 +27,7 @@ CANDIDATES = 4  # Places that the coarse rounds look into.
 # A box may be looser than the rounds can tell. Unless their estimate's rating is convincing, the
 # detector tries these shares of its size, and has its way if it rates one this many times higher.
 CONVINCING, LOOSE_SHARES, BETTER = 1.3, (0.74, 0.86), 1.1
+CENTRED = 0.07  # Of the drawn box.
 SAME_PLACE = 0.6  # Overlap of two boxes.
 
 
@@ -66,7 +67,12 @@ def better_within(detector: Detector, estimate: Estimate) -> list[Box]:
         one for share in LOOSE_SHARES for one in detector.sweep(source, drawn, share * sides, turn)
     ]
     best = max(found, key=lambda one: one.score)
-    return [best.box] if detector.score(source, best.corners, turn) > BETTER * rating else []
+    # A box to one side is more likely the part of an object that an occluder has split off.
+    off_centre = np.abs(best.box.low + best.box.high - drawn.low - drawn.high) / 2 / drawn.size
+    better = (
+        off_centre.max() < CENTRED and detector.score(source, best.corners, turn) > BETTER * rating
+    )
+    return [best.box] if better else []
 
 
 def _main_box(guess: Region) -> Box | None:
