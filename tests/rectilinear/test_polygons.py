@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import shapely
+from scipy import ndimage
 from shapely import affinity
 
 from shapecut import segment
@@ -111,8 +112,6 @@ def test_a_shape_cut_by_the_border_ends_exactly_there(angle):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_any_prompt_on_any_texture_gives_a_valid_polygon_that_is_its_mask(seed):
-    from scipy import ndimage
-
     rng = np.random.default_rng(seed)
     image, blobs = (ndimage.gaussian_filter(rng.normal(size=(60, 70)), s) for s in (seed % 4, 3))
     seeds = rng.choice([0, 1, -1], image.shape, p=[0.998, 0.001, 0.001])

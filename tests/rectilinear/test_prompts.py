@@ -1,10 +1,13 @@
 """`segment(prior="rectilinear")` from every kind of prompt, and on awkward pictures."""
 
+import csv
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 import pytest
+import shapely
+from PIL import Image
 from scipy import ndimage
 
 import shapecut
@@ -104,8 +107,6 @@ def test_a_stroke_adds_or_removes_a_whole_wing():
 
 
 def test_seeds_against_the_picture_are_obeyed_by_mask_and_polygon():
-    import shapely
-
     seeds = -click(TRUTH)
     row, col = np.argwhere(ndimage.distance_transform_edt(~TRUTH) == 4)[0]
     seeds[row, col] = 1
@@ -140,6 +141,15 @@ def test_a_thin_wall_in_a_rough_mask_survives():
     truth[40:360, 40:360], truth[48:352, 48:352] = True, False
     image = truth + np.random.default_rng(0).normal(0, 0.1, truth.shape)
     assert iou(segment(image, mask=np.roll(truth, 1, axis=0)).mask, truth) > 0.95
+
+
+@pytest.mark.parametrize("kind", ["T", "U", "courtyard"])
+def test_a_crisp_picture_overrules_a_poor_mask(kind):
+    scene = noisy_shape(kind, 20)
+    (truth,) = scene.masks
+    poor = rounded(truth) > 0.65
+    assert iou(poor, truth) < 0.8
+    assert iou(segment(scene.image, mask=poor).mask, truth) > 0.98
 
 
 def test_confidence_is_low_on_noise():
@@ -186,10 +196,6 @@ def test_an_l_shaped_block_in_a_noisy_volume(kind, thickness):
 
 
 def test_buildings_from_their_boxes(data):
-    import csv
-
-    from PIL import Image
-
     folder = data / "buildings"
     with (folder / "cases.csv").open(newline="") as table:
         cases = list(csv.DictReader(table))

@@ -26,6 +26,7 @@ MAX_WINDOW_PIXELS = 2**26
 CONTEXT, CONTEXT_PIXELS = 0.4, 4  # Around a shape: a share of its side, and some pixels more.
 POINT_REACH, POINT_PIXELS = 40.0, 24  # Around a point, in metres and at least in pixels.
 USUAL_DEVIATION = 0.5  # Of a building's side, where the caller sets no maximum.
+DEVIATION_SAMPLES, MOST_SAMPLES = (2, 32), 2000  # In one deviation, coarse then fine; in a ring.
 MOSTLY_INSIDE, MOSTLY_SEEN = 0.95, 0.5  # Shares of a shape that must be on the raster, and on data.
 FIRM = GUESS._replace(
     gain=10 * GUESS.gain, distinct=0.0
@@ -71,9 +72,14 @@ class Footprint:
         if geometry.is_empty or math.isinf(self.max_deviation):
             return not geometry.is_empty
         first, second = mapped(shapely.boundary([geometry, self.rough]), self.ground)
-        spacing = max(self.max_deviation / 4, first.length / 2000)
-        dense = shapely.segmentize([first, second], spacing)
-        return bool(shapely.hausdorff_distance(*dense) <= self.max_deviation)
+        for samples in DEVIATION_SAMPLES:
+            spacing = max(self.max_deviation / samples, first.length / MOST_SAMPLES)
+            farthest = shapely.hausdorff_distance(*shapely.segmentize([first, second], spacing))
+            if farthest + spacing / 2 <= self.max_deviation:  # So is all between the samples.
+                return True
+            if farthest > self.max_deviation:
+                break
+        return False
 
 
 def window_of(

@@ -26,9 +26,9 @@ Item = TypeVar("Item", bound=Hashable)
 NARROW_GAP, NARROW_PIXELS = 0.25, 1.0
 WIDER, WIDEST_GAP = 3.5, 1.5
 DEEPEST_OVERLAP = 2.5
-FACING = math.radians(6)  # Walls that differ by more than this do not run together.
+FACING = math.radians(5)  # Walls or houses that differ by more than this do not run together.
 ALONGSIDE = 0.3  # The share of the shorter wall that must lie beside the other.
-SAME_ROW = math.radians(4)  # Houses whose angles span no more than this are turned alike.
+LONGEST_ROW = 200  # Houses aligned as one. The limit keeps the time linear.
 IN_LINE = 1e-7  # A vertex this near the line through its neighbours is no corner.
 FLUSH_PIXELS = 1.0  # Fronts that step by less than this from house to house are one line.
 
@@ -74,7 +74,7 @@ def share_walls(footprints: Sequence[Footprint], pairs: Sequence[Pair]) -> list[
         if footprints[a].status == footprints[b].status == "refined"
         and (gap := _closable_gap(footprints[a], footprints[b]))
     }
-    blocks = _groups(gaps, lambda _: True)
+    blocks = _groups(gaps)
     block_of = {k: block[0] for block in blocks for k in block}
     gaps_in: dict[int, dict[Pair, float]] = defaultdict(dict)
     for pair, gap in gaps.items():
@@ -104,7 +104,7 @@ def _align(buildings: dict[int, Building], gaps: dict[Pair, float]) -> set[int]:
 
     def one_row(row: list[int]) -> bool:
         turns = [_between(buildings[k].angle, buildings[row[0]].angle) for k in row]
-        return max(turns) - min(turns) <= SAME_ROW
+        return max(turns) - min(turns) <= FACING
 
     for row in _groups(adjoining, one_row):
         mean = cmath.phase(sum(cmath.rect(buildings[k].area, 4 * buildings[k].angle) for k in row))
@@ -180,13 +180,15 @@ def _between(angle: float, other: float) -> float:
 
 
 def _groups(
-    links: Iterable[tuple[Item, Item]], acceptable: Callable[[list[Item]], bool]
+    links: Iterable[tuple[Item, Item]], acceptable: Callable[[list[Item]], bool] | None = None
 ) -> list[list[Item]]:
     """Merge linked items into groups of two or more, skipping links that give a bad group."""
     group_of: dict[Item, list[Item]] = {}
     for link in links:
         small, large = sorted((group_of.setdefault(item, [item]) for item in link), key=len)
-        if small is not large and acceptable(large + small):
+        if small is large:
+            continue
+        if acceptable is None or (len(large) < LONGEST_ROW and acceptable(large + small)):
             large += small
             group_of.update(dict.fromkeys(small, large))
     return [group for item, group in group_of.items() if len(group) > 1 and group[0] == item]

@@ -15,17 +15,18 @@ from ..image import windows
 from ..image.filters import blur
 from .view import View
 
-PLANES = {2: 14, 3: 7}  # Tried along each axis, by the number of axes.
+PLANES = {2: 12, 3: 7}  # Tried along each axis, by the number of axes.
 THINNEST = 3  # Cells.
 PLANE_REACH = 4.0  # A plane is as good as its stretches of about this many cells.
 GAP = 0.15  # Added to a side's mean strength before its logarithm: the price of a missing side.
-COLOUR_WEIGHT = 1.0
+COLOUR_WEIGHT = 1.0  # For holding the colours that are commoner in the box than around it.
 # A box is usually a little too large. Penalties on the square of each side's departure from that
 # share: an L's rectangle may stick out of the box, so that is not forbidden.
 USUAL_MARGIN, TOO_SMALL, TOO_LARGE = 0.05, 5.0, 10.0
 SEED_WEIGHT = 3.0  # For holding all the object seeds, or against holding all the others.
 OFF_CENTRE, SIZE_WEIGHT = 1.0, 0.1  # With seeds alone: people click near the middle.
-SHORTLIST, SAME_OVERLAP = 300, 0.85
+SHORTLIST = 150  # The best cuboids, among which different ones are sought.
+SAME_OVERLAP = 0.85  # Cuboids with this IoU would lead to the same cut.
 
 
 class Spans(NamedTuple):

@@ -18,7 +18,7 @@ from ..image.picture import Picture
 from .edges import Floats, dominant_angle, mix, whitening
 
 SURVEY_CELLS = 48  # A side of the upright grid on which the angle is found.
-SURVEY_MARGIN = 3
+SURVEY_MARGIN = 3  # Cells, so that walls on the window's edge vote too.
 GUESS_REACH = 2.0  # Cells. Edges this near a guess's outline count most towards the angle.
 GUESS_CONTRAST = 5.0  # In usual steps. On a picture without walls, the guess's outline decides.
 

@@ -11,7 +11,7 @@ from ..image.filters import blur
 from .cuboids import GAP
 from .view import Mask, View
 
-CORRECTED_BOX = 0.2  # What is left of the weight of the margins.
+CORRECTED_BOX = 0.2  # The margins' share of their weight once background is marked in the box.
 SURROUND = 2.0  # Cells: the blur that tells a mask's core and surroundings from its outline.
 
 
@@ -38,7 +38,6 @@ class Traits(NamedTuple):
     """Spread of the gaps between the mask and the sides of the box."""
     shallow: float = 0.0
     """How near the seeds lie to the outline."""
-
     cramped: float = 0.0
     """The share of the outline that is too near the grid's rim for its surroundings to show."""
 
@@ -58,11 +57,19 @@ AT_SEEDS = Traits(
 )  # fmt: skip
 # Log-odds of an overlap with the truth above 0.75, fitted on the same and on empty prompts.
 RIGHT, RIGHT_OFFSET = Traits(unbroken=2.2, weakest_side=2.3, perimeter=-3.8, camouflage=-5.5), 4.1
+# Agreeing with a guess raises them, but never enough to vouch for what the picture does not show.
+AGREEMENT_WEIGHT, EVEN_AGREEMENT, MOST_FROM_AGREEMENT = 10.0, 0.65, 1.8
 
 
-def confidence(measured: Traits) -> float:
-    """Estimate the chance that a mask is a whole object, from its outline and colours."""
-    return 0.5 + 0.5 * math.tanh((measured.score(RIGHT) + RIGHT_OFFSET) / 2)
+def confidence(measured: Traits, agreement: float | None = None) -> float:
+    """Estimate the chance that a mask is a whole object, from its outline and colours.
+
+    `agreement` is its IoU with the guess that it came from, which is a second witness.
+    """
+    odds = measured.score(RIGHT) + RIGHT_OFFSET
+    if agreement is not None:
+        odds += min(AGREEMENT_WEIGHT * (agreement - EVEN_AGREEMENT), MOST_FROM_AGREEMENT)
+    return 0.5 + 0.5 * math.tanh(odds / 2)
 
 
 def traits(view: View, mask: Mask) -> Traits:
@@ -89,7 +96,7 @@ def traits(view: View, mask: Mask) -> Traits:
         corners=math.log(runs),
         size=size,
         camouflage=float(np.exp(densities / 2).sum()),
-        clutter=float(np.vdot(view.clutter, core) / max(np.count_nonzero(core), 1)),
+        clutter=float(np.vdot(view.clutter, core)) / max(int(np.count_nonzero(core)), 1),
         **_fit_to_prompt(view, rim),
     )
 
@@ -104,19 +111,15 @@ def _fit_to_prompt(view: View, rim: NDArray[np.intp]) -> dict[str, float]:
         pixels = view.frame.matrix @ rim.T + view.frame.origin[:, np.newaxis] + 0.5
         low, high = windows.starts(prompt.extent), windows.stops(prompt.extent)
         margins = np.array([pixels.min(axis=1) - low, high - pixels.max(axis=1)]) / (high - low)
-        # Background marked inside the box says that the box is not to be taken at its word.
         corrected = view.seeds is not None and (view.seeds[view.allowed] < 0).any()
         return {"uneven_margins": float(margins.std()) * (CORRECTED_BOX if corrected else 1)}
     if prompt.seeds and not prompt.gives_size:
         offsets = rim - view.frame.to_grid(prompt.seeds.inside.mean(axis=0))
         spread = offsets.std(axis=0) + 0.5
         nearest = np.abs(offsets).max(axis=1).min() + 1
+        room = np.minimum(rim, np.subtract(view.frame.shape, 1) - rim).min(axis=1)
         return {
-            "shallow": math.log(spread.min() / nearest),
-            "cramped": float(
-                (np.minimum(rim, np.subtract(view.frame.shape, 1) - rim) < 2 * SURROUND)
-                .any(axis=1)
-                .mean()
-            ),
+            "shallow": math.log(float(spread.min()) / nearest),
+            "cramped": float((room < 2 * SURROUND).mean()),
         }
     return {}

@@ -18,7 +18,7 @@ from .geometry import areal, assembled, mapped, rectilinearity, rings_of, rotati
 from .profiles import Probe
 from .snap import snap
 from .view import Mask, View
-from .walls import Ring, Wall, join, straighten, without_steps
+from .walls import Ring, Wall, join, straighten, without_kinks, without_steps
 
 # What a wall must save in squared cells of error, summed along the outline, to be worth having.
 WALL_COST, SLANTED_COST = 20.0, 100.0
@@ -27,7 +27,9 @@ WALL_COST, SLANTED_COST = 20.0, 100.0
 USUAL_STEEPNESS, WEIGHT_LIMITS = 16.0, (0.25, 25.0)
 LOWEST_STEP, LOWEST_STEP_PIXELS = 1.0, 1.5  # In cells and pixels: a lower step in a wall is noise.
 BORDER_WEIGHT, BORDER_PIXELS = 10.0, 0.9  # The image's border is exact; walls this near lie on it.
-THINNEST_PIXELS = 0.8
+BORDER_STUB = 3.0  # A wall that leaves the border by fewer cells is a step of the cut along it.
+THINNEST_PIXELS = 0.8  # Anything thinner cannot have been seen.
+STOUT = 20.0  # The width in cells down to which the costs of walls are in proportion.
 AREA_CHANGE = 2.5  # Walls that change the area by more than this factor have lost their way.
 OVERHANG = 0.025  # A corner may stick out of the box by this share of the area, and stay square.
 
@@ -42,19 +44,7 @@ class Fit(NamedTuple):
 
 def fit_polygon(picture: Picture, view: View, mask: Mask) -> Fit:
     """Outline a mask with straight walls on the picture's own edges, keeping holes and parts."""
-    slopes, usual = steepness(mix(view.whitening, view.values), view.valid)
-    traced, weight = trace(mask), _outline_weight(view, slopes / usual)
-    outlines, is_hole = rings_of(traced)
-    rings = [_walls_of(outline, weight) for outline in outlines]
-    probe = Probe(picture, view.frame, view.whitening / usual**0.5, 4 * traced.area / traced.length)
-    rings, turn = snap(probe, rings)
-    if not view.in_image.all():
-        rings = [_onto_border(ring, view, picture.shape) for ring in rings]
-    lowest = max(LOWEST_STEP, LOWEST_STEP_PIXELS / view.frame.steps.min())
-    polygon = assembled([without_steps(ring, lowest) for ring in rings], is_hole)
-    polygon = _without_slivers(polygon, THINNEST_PIXELS * probe.pixel)
-    if not traced.area / AREA_CHANGE < polygon.area < traced.area * AREA_CHANGE:
-        polygon, turn = traced, 0.0
+    polygon, turn = _on_grid(picture, view, mask)
     frame = view.frame
     polygon = shapely.transform(
         polygon, lambda xy: frame.to_image(xy[:, ::-1] - 0.5)[:, ::-1] + 0.5
@@ -66,6 +56,27 @@ def fit_polygon(picture: Picture, view: View, mask: Mask) -> Fit:
         polygon = _clipped(polygon, view.prompt.extent, OVERHANG)
     polygon = _clipped(areal(polygon), windows.whole(picture.shape), 0.0)
     return Fit(polygon, turn, rectilinearity(polygon, axes))
+
+
+def _on_grid(picture: Picture, view: View, mask: Mask) -> tuple[shapely.Geometry, float]:
+    """The fitted polygon in the (x, y) of cell corners, and the turn of its walls."""
+    slopes, usual = steepness(mix(view.whitening, view.values), view.valid)
+    traced, weight = trace(mask), _outline_weight(view, slopes / usual)
+    width = 4 * traced.area / traced.length
+    if view.frame.steps.min() > 1:  # A sprawling object's details span few cells, but are real.
+        weight *= max(STOUT / width, 1) ** 3
+    outlines, is_hole = rings_of(traced)
+    rings = [_walls_of(outline, weight) for outline in outlines]
+    probe = Probe(picture, view.frame, view.whitening / usual**0.5, width)
+    rings, turn = snap(probe, rings)
+    if not view.in_image.all():
+        rings = [_onto_border(ring, view, picture.shape) for ring in rings]
+    lowest = max(LOWEST_STEP, LOWEST_STEP_PIXELS / view.frame.steps.min())
+    polygon = assembled([without_steps(ring, lowest) for ring in rings], is_hole)
+    polygon = _without_slivers(polygon, THINNEST_PIXELS * probe.pixel)
+    if not traced.area / AREA_CHANGE < polygon.area < traced.area * AREA_CHANGE:
+        return traced, 0.0
+    return polygon, turn
 
 
 def _walls_of(outline: NDArray[np.float64], weight: Floats) -> Ring:
@@ -101,9 +112,10 @@ def _onto_border(ring: Ring, view: View, shape: tuple[int, ...]) -> Ring:
         border = Wall(complex(corners[start]), complex(corners[end]), square=False)
         for k, wall in enumerate(ring):
             moved = Wall(border.foot(wall.start), border.foot(wall.end), square=False)
-            if max(abs(moved.start - wall.start), abs(moved.end - wall.end)) < reach:
+            near, far = sorted([abs(moved.start - wall.start), abs(moved.end - wall.end)])
+            if far < reach or (far < BORDER_STUB and near < reach and moved.length > far):
                 ring = [*ring[:k], moved, *ring[k + 1 :]]
-    return join(ring)
+    return without_kinks(join(ring), reach / 10)
 
 
 def _clipped(polygon: shapely.Geometry, window: Window, overhang: float) -> shapely.Geometry:

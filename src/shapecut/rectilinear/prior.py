@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from ..engine.boundary import sharpen
 from ..engine.outline import Outline, Round
 from ..engine.prompt import Prompt
+from ..grid.neighbours import Window
 from ..image import windows
 from ..image.picture import Picture
 from ..image.polygons import rasterise
+from ..metrics import iou
 from . import merit, search
 from .geometry import window_around
 from .polygon import fit_polygon
@@ -21,7 +23,7 @@ from .settling import GUESS, LOOSE, VOTE, Trust, settle
 from .view import Mask
 
 # A crisp object on cells of more pixels than this may have details that the cells hide.
-DETAILED_CAMOUFLAGE, COARSE_PIXELS = 0.2, 2.0
+DETAILED_CAMOUFLAGE, COARSE_PIXELS = 0.3, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +44,17 @@ class RectilinearPrior:
         if extent is None:
             return Outline.nothing(picture.ndim)
         ground = np.diag(picture.spacing) if self.ground is None else self.ground
-        guesses = [one for one in (prompt.mask, prompt.probability) if one]
-        if any((one.over(extent) > 0.5).any() for one in guesses):
-            belief, trust = search.near_guess(picture, prompt, ground, extent, guesses), self.guess
-        else:
-            find = search.in_box if prompt.box else search.at_seeds
-            belief, trust = find(picture, prompt, ground, extent), VOTE
+        belief, trust = self._belief(picture, prompt, ground, extent)
         best = settle(belief, trust)
         if best is None:
             return Outline.nothing(picture.ndim)
+        agreement = iou(best.mask, belief.inside > 0.5) if belief.detailed else None
+        confidence = merit.confidence(best.traits, agreement)
         coarse = picture.ndim == 2 and belief.view.frame.steps.min() > COARSE_PIXELS
         if coarse and best.traits.camouflage < DETAILED_CAMOUFLAGE:
             closer = search.closer(picture, ground, belief, best.mask)
             if detailed := settle(closer, LOOSE):
-                belief, best = closer, detailed._replace(traits=best.traits)
+                belief, best = closer, detailed
         view = belief.view
         if picture.ndim == 2:
             outline = _walled(picture, belief, best.mask)
@@ -63,10 +62,19 @@ class RectilinearPrior:
             outline = Outline(*sharpen(picture, view.frame, best.mask, view.values), confidence=0.0)
         return replace(
             outline,
-            confidence=merit.confidence(best.traits),
+            confidence=confidence,
             converged=best.run.converged,
             rounds=tuple(Round(view.frame, belief.inside, labels) for labels in best.run.history),
         )
+
+    def _belief(
+        self, picture: Picture, prompt: Prompt, ground: NDArray, extent: Window
+    ) -> tuple[Belief, Trust]:
+        guesses = [one for one in (prompt.mask, prompt.probability) if one]
+        if any((one.over(extent) > 0.5).any() for one in guesses):
+            return search.near_guess(picture, prompt, ground, extent, guesses), self.guess
+        find = search.in_box if prompt.box else search.at_seeds
+        return find(picture, prompt, ground, extent), VOTE
 
 
 def _walled(picture: Picture, belief: Belief, mask: Mask) -> Outline:

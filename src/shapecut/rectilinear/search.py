@@ -20,7 +20,8 @@ from .view import Mask, View, width
 # back when the walls are fitted.
 BOX_CELLS = {2: 50, 3: 24}  # Along the side of a box.
 SEED_CELLS = {2: 64, 3: 32}  # Along the side of each square around the seeds.
-GUESS_CELLS = {2: 32, 3: 24}  # Across a guess's width.
+GUESS_CELLS = {2: 38, 3: 26}  # Along the side of a square of a guess's area.
+WIDTH_CELLS = 16  # At least, across a thin guess.
 MOST_CELLS = {2: 256, 3: 64}  # Along the side of a guess's bounds, however thin it is.
 SMALLEST_CELL = 0.5  # Pixels.
 BOX_MARGIN, GUESS_MARGIN = 4, 6  # Cells around the prompt, which show the background.
@@ -50,6 +51,7 @@ TRIALS = (
     Trial(0, pull=0.01, colour=0.12, core=0.0, rounds=2),
     Trial(4, pull=0.02, colour=0.06, core=0.0),
 )
+ALIKE = 0.01  # Results that differ in less than this share of their cells are one candidate.
 SEED_TRIALS = 5  # At each scale.
 
 
@@ -58,6 +60,8 @@ class Belief(NamedTuple):
     angle: float
     inside: Floats
     """From 0 to 1 for each cell."""
+    detailed: bool = False
+    """Whether even its small parts and holes are meant."""
 
 
 class Candidate(NamedTuple):
@@ -73,8 +77,9 @@ def near_guess(
     guess = np.mean([one.on(upright) for one in guesses], axis=0)
     angle = frames.wall_angle(picture, upright, guess)
     likely = np.where(guess > min(0.25, guess.max() / 2), guess, 0)
+    across = min(likely.sum() ** (1 / ndim) / GUESS_CELLS[ndim], width(likely) / WIDTH_CELLS)
     cell = max(
-        width(likely) * frames.pixel_size(ground @ upright.matrix) / GUESS_CELLS[ndim],
+        float(across) * frames.pixel_size(ground @ upright.matrix),
         frames.side_of(extent, ground) / MOST_CELLS[ndim],
         SMALLEST_CELL * frames.pixel_size(ground),
     )
@@ -82,7 +87,8 @@ def near_guess(
     if prompt.box or prompt.seeds or not len(points):
         points = frames.corners_of(extent)
     view = View(picture, prompt, frames.covering(points, ground, angle, cell, GUESS_MARGIN))
-    return Belief(view, angle, np.mean([one.on(view.frame) for one in guesses], axis=0))
+    inside = np.mean([one.on(view.frame) for one in guesses], axis=0)
+    return Belief(view, angle, inside, detailed=True)
 
 
 def closer(picture: Picture, ground: NDArray, belief: Belief, mask: Mask) -> Belief:
@@ -92,7 +98,7 @@ def closer(picture: Picture, ground: NDArray, belief: Belief, mask: Mask) -> Bel
     points = coarse.to_image(np.argwhere(mask))
     frame = frames.covering(points, ground, belief.angle, cell, BOX_MARGIN * CLOSER)
     inside = frame.on(coarse).interpolate(mask[np.newaxis])[0]
-    return Belief(View(picture, belief.view.prompt, frame), belief.angle, inside)
+    return Belief(View(picture, belief.view.prompt, frame), belief.angle, inside, detailed=True)
 
 
 def in_box(picture: Picture, prompt: Prompt, ground: NDArray, box: Window) -> Belief:
@@ -142,23 +148,27 @@ def ladder(
 
 def candidates(view: View, trials: Sequence[Trial]) -> list[Candidate]:
     """The best cuboid and the distinct results of the trials; none on a view without an edge."""
-    if not (
-        view.allowed.any() and view.values.std(axis=tuple(range(1, view.values.ndim))).max() > 1e-4
-    ):
+    if view.is_blank():
         return []
+    whole = windows.whole(view.frame.shape)
     cuboids = best_cuboids(view, max(trial.start for trial in trials) + 1)
-    starts = [
-        windows.move(view.allowed[one], one, windows.whole(view.frame.shape)) for one in cuboids
-    ]
-    starts = starts or [view.allowed]
+    starts = [windows.move(view.allowed[one], one, whole) for one in cuboids] or [view.allowed]
+    blurred = [blur(start, START_BLUR) for start in starts]
     masks = starts[:1]
     for trial in trials:
-        start = starts[trial.start % len(starts)]
-        near = blur(start, START_BLUR)
-        prior = trial.pull * (2 * near - 1) + np.float32(trial.core) * (near > CORE)
+        start, near = starts[trial.start % len(starts)], blurred[trial.start % len(starts)]
+        prior = 2 * trial.pull * near - trial.pull
+        if trial.core:
+            prior[near > CORE] += trial.core
         masks.append(view.cut(prior, start, trial.colour, trial.rounds).mask)
-    distinct = {mask.tobytes(): mask for mask in masks if np.count_nonzero(mask) >= 3**mask.ndim}
-    return [Candidate(mask, merit.traits(view, mask)) for mask in distinct.values()]
+    distinct: list[Mask] = []
+    for mask in masks:
+        size = np.count_nonzero(mask)
+        if size >= 3**mask.ndim and all(
+            np.count_nonzero(mask != m) > ALIKE * size for m in distinct
+        ):
+            distinct.append(mask)
+    return [Candidate(mask, merit.traits(view, mask)) for mask in distinct]
 
 
 def _shares(found: list[Candidate], weights: merit.Traits) -> NDArray[np.float64]:

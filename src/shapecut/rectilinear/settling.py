@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from ..engine.loop import Run
 from ..image.filters import blur
 from . import merit
 from .search import Belief
-from .view import Mask, View
+from .view import Mask
 
 
 class Trust(NamedTuple):
@@ -21,16 +22,17 @@ class Trust(NamedTuple):
     """Below this camouflage the picture may know better, and a loose cut is tried as well."""
 
 
-GUESS = Trust(1.2, 0.15, 0.06, distinct=0.55)  # A guess's outline is off by a few cells.
-VOTE = Trust(0.7, 0.3, 0.02, distinct=0.3)  # The vote has already seen the picture.
+GUESS = Trust(1.2, 0.15, 0.06, distinct=0.9)  # A guess's outline is off by a few cells.
+VOTE = Trust(0.7, 0.3, 0.02, distinct=0.22)  # The vote has already seen the picture.
 LOOSE = Trust(2.5, 0.06, 0.15)
 # The loose cut wins with log-odds higher by OVERRULING. Where it leaves less camouflage than
 # CRISP, they may be as much lower: they favour corners, even over a curve that is plain to see.
 OVERRULING, CRISP = 0.5, 0.25
+DECISIVE = 0.32  # With more camouflage than this, the picture never overrules a belief.
 DOUBT = 0.01  # No belief is surer than this, so that strong edges can overrule it.
 SMALL_PIXELS = 15.0  # Below this width, blur moves edges by more than a belief is likely to be off.
 ROUNDS = 4
-CRUMB = 0.02  # Parts and holes under this share of the area go, unless a seed lies in them.
+CRUMB = 0.02  # Parts and holes under this share of the area are crumbs.
 
 
 class Settled(NamedTuple):
@@ -50,7 +52,8 @@ def settle(belief: Belief, trust: Trust) -> Settled | None:
         return firm
     loose = _cut(belief, LOOSE) or firm
     crisp = loose.traits.camouflage < min(firm.traits.camouflage, CRISP)
-    return loose if loose.odds > firm.odds + (-OVERRULING if crisp else OVERRULING) else firm
+    needed = -OVERRULING if crisp else OVERRULING
+    return loose if loose.traits.camouflage < DECISIVE and loose.odds > firm.odds + needed else firm
 
 
 def _cut(belief: Belief, trust: Trust) -> Settled | None:
@@ -64,22 +67,23 @@ def _cut(belief: Belief, trust: Trust) -> Settled | None:
     inside = inside.clip(DOUBT, 1 - DOUBT)
     gain = trust.gain * (1 + (SMALL_PIXELS / view.width_in_pixels(belief.inside)) ** 2)
     run = view.cut(gain * np.log(inside / (1 - inside)), start, trust.colour, ROUNDS)
-    mask = _without_crumbs(run.mask if run.mask.any() else start, view)
+    mask = _without_crumbs(run.mask if run.mask.any() else start, belief)
     return Settled(run, mask, merit.traits(view, mask))
 
 
-def _without_crumbs(mask: Mask, view: View) -> Mask:
-    from scipy import ndimage
-
-    least = CRUMB * np.count_nonzero(mask)
+def _without_crumbs(mask: Mask, belief: Belief) -> Mask:
+    """Drop the small parts and holes that neither a seed nor the belief asks for."""
+    seeds, least = belief.view.seeds, CRUMB * np.count_nonzero(mask)
     for sign in (1, -1):  # Parts, then holes.
         pieces, count = ndimage.label(mask)
         if count > 1:
             sizes = np.bincount(pieces.ravel())
             keep = sizes >= min(least, sizes[1:].max())
-            if view.seeds is not None:
-                keep[pieces[sign * view.seeds > 0]] = True
-            keep[pieces.flat[0]] = True
+            if belief.detailed:
+                keep |= sign * np.bincount(pieces.ravel(), belief.inside.ravel() - 0.5) > 0
+            if seeds is not None:
+                keep[pieces[sign * seeds > 0]] = True
+            keep[pieces.flat[0]] = True  # The grid's rim is never a hole.
             mask = mask & keep[pieces]
         mask = ~mask
     return mask

@@ -13,7 +13,7 @@ from ..image.colour import Histograms
 from ..image.filters import blur
 from ..image.frame import Frame
 from ..image.picture import Picture
-from .edges import Floats, mix, wall_strength, whitening
+from .edges import FAINTEST_STEP, Floats, mix, wall_strength, whitening
 
 Mask = NDArray[np.bool_]
 
@@ -80,6 +80,11 @@ class View:
             lone_seed = (2 * np.pi * SEED_REACH**2) ** (-self.seeds.ndim / 2)
             gain += SEED_GAIN * np.tanh(blur(np.sign(self.seeds), SEED_REACH) / lone_seed)
         return gain
+
+    def is_blank(self) -> bool:
+        """Whether there is nothing to see, or nowhere for an object to be."""
+        spans = np.ptp(self.values.reshape(len(self.values), -1), axis=1)
+        return not self.allowed.any() or spans.max() < FAINTEST_STEP
 
     def width_in_pixels(self, inside: NDArray) -> float:
         """The side of a square or cube as stout as a mask; at least 1."""
