@@ -27,7 +27,7 @@ MAX_CLICKS = 20  # What a case that never gets there counts as.
 CLICK_RADIUS = 3  # Pixels, for every method: about the plugin's brush on such an image.
 ACCEPTED = 10
 SETS = ("lungs", "fetal_head", "horses")
-CASES = 25  # A set; GrabCut takes seconds on each.
+PEER_CASES = 15  # A set; GrabCut takes seconds on each.
 TIMED_CASES, TIMED_CLICKS = 6, 3
 WINDOW_MEGAPIXELS = (0.1, 1, 12)
 
@@ -92,16 +92,16 @@ def taught(options, name):
 
 
 def click_counts(options, name):
-    chosen, teacher = spread(cases(options, name), CASES), taught(options, name)
-    plain, learned, theirs = (
-        mean(clicks_to_goal(tool(case), case.truth) for case in chosen)
-        for tool in (Ours, lambda case: Ours(case, teacher), Theirs)
-    )
-    task = f"{name}: clicks after the box to IoU {GOAL}"
-    yield Row(f"{task}, no prior", "clicks", plain, GRABCUT, theirs)
-    yield Row(
-        f"{task}, {len(teacher)} accepted", "clicks", learned, "no prior", plain, at_most=plain / 2
-    )
+    def count(chosen, tool, *prior):
+        return mean(clicks_to_goal(tool(case, *prior), case.truth) for case in chosen)
+
+    every, teacher = cases(options, name), taught(options, name)
+    task = f"{name}: clicks after the box to IoU {GOAL}, {len(teacher)} accepted"
+    plain = count(every, Ours)
+    yield Row(task, "clicks", count(every, Ours, teacher), "no prior", plain, at_most=plain / 2)
+    some = spread(every, PEER_CASES)
+    learned, theirs = count(some, Ours, teacher), count(some, Theirs)
+    yield Row(f"{task}, {len(some)} cases", "clicks", learned, GRABCUT, theirs)
 
 
 def resized(case, megapixels):
