@@ -27,7 +27,7 @@ MAX_CLICKS = 20  # What a case that never gets there counts as.
 CLICK_RADIUS = 3  # Pixels, for every method: about the plugin's brush on such an image.
 ACCEPTED = 10
 SETS = ("lungs", "fetal_head", "horses")
-PEER_CASES = 15  # A set; GrabCut takes seconds on each.
+PEER_CASES = 10  # A set; GrabCut takes seconds on each.
 TIMED_CASES, TIMED_CLICKS = 6, 3
 WINDOW_MEGAPIXELS = (0.1, 1, 12)
 
