@@ -23,7 +23,7 @@ from .settling import GUESS, LOOSE, VOTE, Trust, settle
 from .view import Mask
 
 # A crisp object on cells of more pixels than this may have details that the cells hide.
-DETAILED_CAMOUFLAGE, COARSE_PIXELS = 0.3, 2.0
+DETAILED_CAMOUFLAGE, COARSE_PIXELS = 0.3, 2.5
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,7 +51,7 @@ TRIALS = (
     Trial(0, pull=0.01, colour=0.12, core=0.0, rounds=2),
     Trial(4, pull=0.02, colour=0.06, core=0.0),
 )
-ALIKE = 0.01  # Results that differ in less than this share of their cells are one candidate.
+ALIKE = 0.02  # Results that differ in less than this share of their cells are one candidate.
 SEED_TRIALS = 5  # At each scale.
 
 
