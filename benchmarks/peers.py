@@ -7,6 +7,8 @@ import numpy as np
 GRABCUT = "GrabCut"
 SAM = "SAM 2.1 tiny"
 SAM_CASES = 25  # A set; it takes seconds an image.
+SAM_SIDE = 1024
+MEAN, SPREAD = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])  # ImageNet's.
 
 
 def as_rgb8(image):
@@ -62,20 +64,27 @@ def grabcut(image, box):
 @functools.cache
 def _sam():
     import torch
-    from transformers import Sam2Model, Sam2Processor
+    from transformers import Sam2Model
 
     torch.set_num_threads(1)
-    name = "facebook/sam2.1-hiera-tiny"
-    return Sam2Processor.from_pretrained(name), Sam2Model.from_pretrained(name).eval()
+    return Sam2Model.from_pretrained("facebook/sam2.1-hiera-tiny").eval()
 
 
 def sam(image, box):
-    """One mask from a (row0, col0, row1, col1) box, image encoding included."""
-    import torch
+    """One mask from a (row0, col0, row1, col1) box, image encoding included.
 
-    processor, model = _sam()
-    corners = [float(box[at]) for at in (1, 0, 3, 2)]
-    inputs = processor(images=as_rgb8(image), input_boxes=[[corners]], return_tensors="pt")
+    The resizing and scaling are those of `Sam2Processor`, which would need torchvision too.
+    """
+    import torch
+    from torch.nn.functional import interpolate
+
+    shape = image.shape[:2]
+    pixels = torch.from_numpy((as_rgb8(image) / np.float32(255) - MEAN) / SPREAD)
+    corners = (np.reshape(box, (2, 2)) * SAM_SIDE / shape)[:, ::-1].ravel()
     with torch.inference_mode():
-        masks = model(**inputs, multimask_output=False).pred_masks
-    return processor.post_process_masks(masks, inputs["original_sizes"])[0][0, 0].numpy()
+        resized = interpolate(
+            pixels.permute(2, 0, 1)[None], (SAM_SIDE, SAM_SIDE), mode="bilinear", antialias=True
+        )
+        boxes = torch.tensor([[corners.tolist()]])
+        odds = _sam()(pixel_values=resized, input_boxes=boxes, multimask_output=False).pred_masks
+        return interpolate(odds[0], shape, mode="bilinear")[0, 0].numpy() > 0
