@@ -10,6 +10,7 @@ from ..engine.prompt import Prompt, Region
 from ..grid.neighbours import Window
 from ..image import windows
 from ..image.filters import blur
+from ..image.frame import Frame
 from ..image.picture import Picture
 from . import frames, merit
 from .cuboids import best_cuboids
@@ -74,7 +75,7 @@ def near_guess(
 ) -> Belief:
     """Believe the mean of the guesses, on a grid that is fine enough for their thin parts."""
     ndim, upright = picture.ndim, frames.survey(extent, ground)
-    guess = np.mean([one.on(upright) for one in guesses], axis=0)
+    guess = _mean_on(guesses, upright)
     angle = frames.wall_angle(picture, upright, guess)
     likely = np.where(guess > min(0.25, guess.max() / 2), guess, 0)
     across = min(likely.sum() ** (1 / ndim) / GUESS_CELLS[ndim], width(likely) / WIDTH_CELLS)
@@ -86,9 +87,17 @@ def near_guess(
     points = upright.to_image(np.argwhere(likely))
     if prompt.box or prompt.seeds or not len(points):
         points = frames.corners_of(extent)
-    view = View(picture, prompt, frames.covering(points, ground, angle, cell, GUESS_MARGIN))
-    inside = np.mean([one.on(view.frame) for one in guesses], axis=0)
-    return Belief(view, angle, inside, detailed=True)
+    frame = frames.covering(points, ground, angle, cell, GUESS_MARGIN)
+    if upright.steps.max() <= max(frame.steps.max(), 1.001):  # The survey lost nothing.
+        inside = frame.on(upright).interpolate(guess[np.newaxis])[0]
+    else:
+        inside = _mean_on(guesses, frame)
+    return Belief(View(picture, prompt, frame), angle, inside, detailed=True)
+
+
+def _mean_on(guesses: Sequence[Region], frame: Frame) -> Floats:
+    first, *others = (one.on(frame) for one in guesses)
+    return sum(others, first) / np.float32(len(guesses))
 
 
 def closer(picture: Picture, ground: NDArray, belief: Belief, mask: Mask) -> Belief:
@@ -163,12 +172,15 @@ def candidates(view: View, trials: Sequence[Trial]) -> list[Candidate]:
         masks.append(view.cut(prior, start, trial.colour, trial.rounds).mask)
     distinct: list[Mask] = []
     for mask in masks:
-        size = np.count_nonzero(mask)
-        if size >= 3**mask.ndim and all(
-            np.count_nonzero(mask != m) > ALIKE * size for m in distinct
-        ):
+        if np.count_nonzero(mask) >= 3**mask.ndim and not _among(mask, distinct, ALIKE):
             distinct.append(mask)
     return [Candidate(mask, merit.traits(view, mask)) for mask in distinct]
+
+
+def _among(mask: Mask, others: list[Mask], share: float) -> bool:
+    """Whether one of `others` differs from a mask in no more than a share of its cells."""
+    size = np.count_nonzero(mask)
+    return any(np.count_nonzero(mask != other) <= share * size for other in others)
 
 
 def _shares(found: list[Candidate], weights: merit.Traits) -> NDArray[np.float64]:

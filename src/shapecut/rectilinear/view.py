@@ -22,6 +22,7 @@ BORDER_STRENGTH = 0.3  # The image's border may hide a wall, so it counts as a f
 FLOOR, SHARPNESS = 0.02, 2.5
 # Roofs share colours with the ground, so no colour may count as proof.
 COLOUR_SMOOTHING, COLOUR_RARITY, COLOUR_LIMIT = 0.6, 0.03, 3.0
+SETTLED = 0.03  # A round that changes no more than this share moves walls by under a cell.
 SEED_REACH, SEED_GAIN = 3.0, 0.3  # A seed also speaks for the cells around it.
 
 
@@ -47,6 +48,7 @@ class View:
         if prompt.box and prompt.extent:
             self.allowed &= frame.covers(prompt.extent)
         self.colours = Histograms(self.values, smoothing=COLOUR_SMOOTHING, rarity=COLOUR_RARITY)
+        self._ratios: dict[bytes, Floats] = {}
 
     def _discount_unseen(self) -> None:
         for axis, strength in enumerate(self.strength):
@@ -92,8 +94,11 @@ class View:
 
     def colour_ratio(self, mask: Mask) -> Floats:
         """How much likelier each cell's colour is inside a mask than outside it, as a logarithm."""
-        ratio = self.colours.log_ratio(mask & self.valid, ~mask & self.valid)
-        return ratio.clip(-COLOUR_LIMIT, COLOUR_LIMIT) * self.valid
+        key = mask.tobytes()  # Several cuts start from one mask.
+        if key not in self._ratios:
+            ratio = self.colours.log_ratio(mask & self.valid, ~mask & self.valid)
+            self._ratios[key] = ratio.clip(-COLOUR_LIMIT, COLOUR_LIMIT) * self.valid
+        return self._ratios[key]
 
     def cut(self, prior: Floats, start: Mask, colour_gain: float, rounds: int) -> Run:
         """Run the loop with a fixed `prior` gain, and colours learned from each round's mask."""
@@ -104,6 +109,7 @@ class View:
             start,
             seeds=self.seeds,
             rounds=rounds,
+            settled=SETTLED,
         )
 
 

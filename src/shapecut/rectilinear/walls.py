@@ -28,7 +28,8 @@ class Wall(NamedTuple):
 
     @property
     def direction(self) -> complex:
-        return (self.end - self.start) / self.length
+        span = self.end - self.start
+        return span / abs(span)
 
     @property
     def middle(self) -> complex:
@@ -36,7 +37,8 @@ class Wall(NamedTuple):
 
     def foot(self, point: complex) -> complex:
         """The nearest point to `point` on the wall's line."""
-        return self.start + self.direction * ((point - self.start) / self.direction).real
+        span = self.end - self.start
+        return self.start + span * ((point - self.start) / span).real
 
 
 Ring = list[Wall]
