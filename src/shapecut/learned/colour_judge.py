@@ -14,7 +14,8 @@ from .features import FLOOR
 from .fields import Floats, across, affine, length, logit, slopes, smooth, warp
 
 COLOUR_WEIGHT = 0.6
-CRISP_COLOUR_WEIGHT = 1.2  # Added where colours alone all but settle the matter.
+# Added where colours separate crisply, but hardly for the object: clutter may share its colour.
+CRISP_COLOUR_WEIGHT, CLUTTER_ODDS = 1.2, 0.3
 LOCAL_COLOUR_WEIGHT = 0.8  # In grey pictures local histograms only echo the belief: unused there.
 REGION_WEIGHT = 0.3  # Of the belief, spread as far as the picture's edges.
 SHAPE_WEIGHT = 0.42
@@ -26,7 +27,7 @@ HIDDEN_SHAPE_WEIGHT = 0.5
 # far as they separate, and the outline moves to the nearest edge, which blur would put it within.
 RIGIDITY_POWER = 20
 RIGID_SHAPE_WEIGHT, RIGID_BIAS = 0.36, 0.55
-EDGE_WEIGHT, RIGID_EDGE_WEIGHT = 0.15, 1.4
+EDGE_WEIGHT, RIGID_EDGE_WEIGHT = 0.2, 1.35
 EDGE_TAPS = np.array([-3.0, -2.0, -1.0, 1.0, 2.0, 3.0], np.float32) / 48  # Of the grid's side.
 # The shape is drawn out towards these margins in its box, unless the box is loose all round.
 USUAL_MARGINS = (0.02, 0.07)
@@ -55,7 +56,9 @@ class ColourJudge:
         odds += REGION_WEIGHT * logit(view.spread(estimate.belief.sum(0), 25, 12), FLOOR)
         odds += SHAPE_WEIGHT * logit(_filling_box(estimate), FLOOR)
         odds += FIRST_WEIGHT * logit(estimate.first.sum(0), FLOOR)
-        odds += rigidity * (RIGID_SHAPE_WEIGHT * logit(whole, FLOOR) + RIGID_BIAS)
+        odds += rigidity * (
+            RIGID_SHAPE_WEIGHT * logit(whole, FLOOR) + RIGID_BIAS * (1 - estimate.crispness)
+        )
         if len(shape.whole) == 1:
             return odds[None]
         parts = smooth(shape.whole, 1.5) + smooth(shape.whole, 8.0) / 50 + np.float32(1e-6)
@@ -64,10 +67,9 @@ class ColourJudge:
 
 def _colours(estimate: Estimate) -> Floats:
     overall, local = estimate.colour_odds
-    odds = (
-        (COLOUR_WEIGHT + CRISP_COLOUR_WEIGHT * estimate.crispness)
-        * (overall + smooth(overall[None], 1.0)[0])
-        / 2
+    colour = (overall + smooth(overall[None], 1.0)[0]) / 2
+    odds = COLOUR_WEIGHT * colour + CRISP_COLOUR_WEIGHT * estimate.crispness * np.minimum(
+        colour, CLUTTER_ODDS
     )
     if len(estimate.view.channels) > 1:
         odds += LOCAL_COLOUR_WEIGHT * (local + 2 * estimate.view.spread(local, 6, 4)) / 3

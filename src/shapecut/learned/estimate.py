@@ -56,9 +56,9 @@ class Estimate:
         estimate._shape = guess
         return estimate
 
-    def closer(self, limit: Box) -> "Estimate":
+    def closer(self, limit: Box, detail: float = 1.0) -> "Estimate":
         """Move to the fine grid, round what is now believed. The object stays within `limit`."""
-        view = View(self.source, self.box, limit, FINE_CELLS[self.space.ndim])
+        view = View(self.source, self.box, limit, round(detail * FINE_CELLS[self.space.ndim]))
         change = np.linalg.inv(self.view.matrix) @ view.matrix
         first, belief = (warp(field, change, view.shape) for field in (self.first, self.belief))
         return Estimate(self.space, self.source, view, self.drawn, first, belief, self.without)

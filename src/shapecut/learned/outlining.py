@@ -21,7 +21,7 @@ from .view import Box
 
 LEARNED_SMOOTHNESS = 0.5  # The networks have weighed the edges already.
 # Without them, a shape is smoothed as much as its thickness, in cells, can bear.
-SMOOTHNESS_BY_THICKNESS, MAX_SMOOTHNESS = 0.1, 10.0
+SMOOTHNESS_BY_THICKNESS, MAX_SMOOTHNESS = 0.13, 10.0
 CRISP_RELIEF = 0.8  # Crisp colours need less of it.
 OVERRULED_ODDS = 2.0  # What the cut's word counts for where it differs from the judge's.
 STRAY_SIZE, STRAY_PRIOR = 0.1, 0.4  # Of the largest piece, and the least probability.
@@ -31,6 +31,7 @@ LOOSE = 0.87  # A box is loose if the object and its room take less than this of
 # Where cells span more pixels than this and colours separate this well, the outline is cut again at
 # full resolution. Otherwise edges are too vague, or too misleading, to improve on interpolation.
 SHARPEN_FROM, CRISP = 3.5, 0.55
+IRREGULAR, CORRECTING_DETAIL = 0.85, 2.1  # A regularity, and a factor on the fine grid's cells.
 SURE_ODDS = 7.0  # Surer cells count as this sure.
 
 
@@ -41,6 +42,10 @@ class Outliner:
         self.model, self.prompt = model, prompt
         self.picture = with_bands(picture, model.appearance.bands) if model.appearance else picture
         self.judges = model.judges
+        # Someone who corrects a shape with limbs wants the last pixel, whatever the time.
+        self.detailed = (
+            prompt.seeds is not None and model.regularity < IRREGULAR and picture.ndim == 2
+        )
         self.limit = Box.of(
             prompt.extent if prompt.box and prompt.extent else windows.whole(picture.shape)
         )
@@ -51,7 +56,7 @@ class Outliner:
             rough.view.blank and not (self.prompt.mask or self.prompt.probability)
         ):
             return Outline.nothing(self.picture.ndim)
-        estimate = rough.closer(self.limit)
+        estimate = rough.closer(self.limit, CORRECTING_DETAIL if self.detailed else 1.0)
         run, rounds = self._loop(estimate)
         if not run.mask.any():
             return Outline.nothing(self.picture.ndim)
@@ -63,7 +68,7 @@ class Outliner:
 
     def _posed(self, box: Box) -> Estimate:
         estimate = Estimate.in_box(self.model.guesses, self.picture, box)
-        hints = Hints(self.prompt, estimate.view, self.model.labels)
+        hints = Hints(self.prompt, estimate.view, self.model)
         for judge in self.judges[:COARSE_ROUNDS]:
             estimate.believe(hints.added_to(judge(estimate)))
         return estimate
@@ -97,7 +102,7 @@ class Outliner:
 
     def _loop(self, estimate: Estimate) -> tuple[Run, tuple[Round, ...]]:
         view, judges = estimate.view, self.judges[COARSE_ROUNDS:]
-        hints = Hints(self.prompt, view, self.model.labels)
+        hints = Hints(self.prompt, view, self.model)
         weights = contrast_weights(
             view.channels,
             diagonals=len(view.shape) == 2,
@@ -113,7 +118,9 @@ class Outliner:
                 estimate.believe(_agreeing(odds, labels))
             judge = judges[min(len(priors), len(judges) - 1)]
             priors.append(estimate.shape.patchwise)
-            odds = hints.added_to(judge(estimate))
+            odds = hints.added_to(
+                judge(estimate), estimate.crispness if hints.guess is not None else 0.0
+            )
             return np.where(view.allowed > 0, odds, np.float32(-np.inf))
 
         start = np.zeros(view.shape, np.uint16)
@@ -157,9 +164,8 @@ class Outliner:
         window = windows.overlap(
             frame.window(self.picture.shape, cells), windows.between(*self.limit)
         )
-        # Someone who corrects by hand wants the last pixel more than the last millisecond.
-        coarse = frame.steps.min() > (1 if self.prompt.seeds else SHARPEN_FROM)
-        if coarse and estimate.separation > CRISP:
+        coarse = frame.steps.min() > SHARPEN_FROM and estimate.separation > CRISP
+        if coarse or (self.detailed and estimate.separation > CRISP / 2):
             inside = sharpen(self.picture, frame, mask).over(window)
         else:
             inside = frame.lift(odds.max(0), window) > 0
