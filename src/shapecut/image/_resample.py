@@ -88,27 +88,3 @@ def _in_plane(
     top += dx * (source[channel, z, y0, x1] - top)
     bottom += dx * (source[channel, z, y1, x1] - bottom)
     return top + dy * (bottom - top)
-
-
-@kernel(fastmath=True)
-def blur_axis(lines: Floats, taps: Floats) -> Floats:
-    """Convolve (outer, n, inner) `lines` along their middle axis, edges repeated."""
-    outer, length, inner = lines.shape
-    reach = taps.size // 2
-    blurred = np.zeros((outer, length * inner), np.float32)
-    padded = np.empty((length + 2 * reach) * inner, np.float32)
-    flat = lines.reshape(outer, length * inner)
-    for line in range(outer):
-        source, target = flat[line], blurred[line]
-        middle = padded[reach * inner :]
-        for at in range(source.size):
-            middle[at] = source[at]
-        for pad in range(reach):
-            for at in range(inner):
-                padded[index(pad * inner + at)] = source[at]
-                middle[index((length + pad) * inner + at)] = source[index(source.size - inner + at)]
-        for tap in range(taps.size):
-            shifted, share = padded[tap * inner :], taps[tap]
-            for at in range(target.size):
-                target[at] += share * shifted[at]
-    return blurred

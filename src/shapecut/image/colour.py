@@ -1,11 +1,11 @@
 """Appearance as smoothed histograms of grey level, colour or spectrum."""
 
-import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._jit import kernel
 from .filters import blur
 
 BINS = {1: 64, 2: 32, 3: 20}  # Along each axis, by the number of axes.
@@ -39,20 +39,49 @@ class Histograms:
             self.bins *= self._shape[0]
             self.bins += position.astype(np.intp).reshape(self.bins.shape)
 
-    def log_density(self, weight: NDArray[Any]) -> NDArray[np.float32]:
-        """Give each bin's log-probability among pixels counted by `weight`, a mask or shares."""
-        size = math.prod(self._shape)
-        if weight.dtype == bool:
-            counts = np.bincount(self.bins[weight], minlength=size)
-        else:
-            counts = np.bincount(self.bins.ravel(), weight.ravel(), minlength=size)
-        density = blur(counts.reshape(self._shape), self._smoothing).ravel()
-        density *= (1 - self._rarity) / max(density.sum(), 1e-9)
-        return np.log(density + np.float32(self._rarity / size))
-
     def log_ratio(self, inside: NDArray[Any], outside: NDArray[Any]) -> NDArray[np.float32]:
-        """Tell for each pixel how much likelier it is among those `inside` than `outside`."""
-        return (self.log_density(inside) - self.log_density(outside))[self.bins]
+        """Tell for each pixel how much likelier it is among those `inside` than `outside`.
+
+        Each is a mask, or says how much each pixel counts.
+        """
+        first, second = self._densities(inside, outside)
+        return np.log(first / second).take(self.bins)
+
+    def overlap(self, inside: NDArray[Any], outside: NDArray[Any]) -> float:
+        """Give the Bhattacharyya coefficient of the two histograms: 1 if they are the same."""
+        first, second = self._densities(inside, outside)
+        return float(np.sqrt(first * second).sum())
+
+    def _densities(self, *weights: NDArray[Any]) -> NDArray[np.float32]:
+        counts = np.zeros((len(weights), *self._shape), np.float32)
+        for weight, row in zip(weights, counts, strict=True):
+            _count(self.bins.ravel(), np.array(weight, np.float32).ravel(), row.ravel())
+        densities = blur(counts, (0, *[self._smoothing] * len(self._shape))).reshape(
+            len(counts), -1
+        )
+        _normalise(densities, self._rarity)
+        return densities
+
+
+@kernel(borrows=True)
+def _count(
+    bins: NDArray[np.intp], weight: NDArray[np.float32], counts: NDArray[np.float32]
+) -> None:
+    for pixel in range(bins.size):
+        if weight[pixel]:
+            counts[np.uint64(bins[pixel])] += weight[pixel]
+
+
+@kernel(fastmath=True, borrows=True)
+def _normalise(counts: NDArray[np.float32], rarity: float) -> None:
+    rows, size = counts.shape
+    for row in range(rows):
+        total = np.float32(1e-9)
+        for at in range(size):
+            total += counts[row, at]
+        scale, floor = np.float32((1 - rarity) / total), np.float32(rarity / size)
+        for at in range(size):
+            counts[row, at] = counts[row, at] * scale + floor
 
 
 def _principal_axes(samples: NDArray[np.float32]) -> NDArray[np.float32]:

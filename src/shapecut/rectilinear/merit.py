@@ -85,7 +85,6 @@ def traits(view: View, mask: Mask) -> Traits:
     rim = np.array(np.unravel_index(np.concatenate(inner), mask.shape)).T
     near = blur(mask, SURROUND)
     core, surroundings = near > 0.9, (near > 0.03) & ~mask & view.valid
-    densities = view.colours.log_density(mask) + view.colours.log_density(surroundings)
     runs = np.count_nonzero(np.diff(inner[0]) > 1) + np.count_nonzero(np.diff(inner[1]) > 1) + 2
     size = math.log(area) / ndim
     return Traits(
@@ -95,7 +94,7 @@ def traits(view: View, mask: Mask) -> Traits:
         perimeter=math.log(count / (2 * ndim)) - (ndim - 1) * size,
         corners=math.log(runs),
         size=size,
-        camouflage=float(np.exp(densities / 2).sum()),
+        camouflage=view.colours.overlap(mask, surroundings),
         clutter=float(np.vdot(view.clutter, core)) / max(int(np.count_nonzero(core)), 1),
         **_fit_to_prompt(view, rim),
     )
