@@ -1,9 +1,10 @@
 """Carries a mask from its working grid to full resolution, onto the image's own edges.
 
 Only a narrow band around the outline is cut again. The band is covered with small tiles, which
-are stacked into one grid, so that time and memory follow the outline and not the image.
+are cut many at a time as one grid, so that the cost follows the outline and not the image.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ EDGE_FLOOR = 0.15  # Keeps the outline smooth where edges are strong but ragged.
 TILE_CELLS = 4  # A tile's side, which spans the band.
 TILE_PIXELS = (12, 64)
 TILE_MARGIN = 2  # Pixels of context, so that neighbouring tiles agree on their seam.
+BATCH_PIXELS = 2**17  # Cut at a time, which bounds the memory and suits the processor's cache.
 
 
 class Tiles(NamedTuple):
@@ -68,7 +70,12 @@ def sharpen(
     by_tile = Frame(centres, np.linalg.inv(frame.matrix) * tiles.size, tuple(tiles.counts))
     sides = by_tile.interpolate(vote[np.newaxis])[0] > 0
     values = picture.sample(frame).values if values is None else values
-    cores = _cut_tiles(picture, frame, tiles, np.concatenate([_colour_test(values, vote), [vote]]))
+    evidence = np.concatenate([_colour_test(values, vote), [vote]])
+    cores = np.empty((len(tiles.places), *tiles.size), bool)
+    batches = min(math.ceil(len(cores) * math.prod(tiles.shape) / BATCH_PIXELS), len(cores))
+    for first in range(batches):  # Each takes tiles from all round, so all see the same contrast.
+        batch = tiles._replace(places=tiles.places[first::batches])
+        cores[first::batches] = _cut_tiles(picture, frame, batch, evidence)
     return Region(window, _assemble(tiles, sides, cores))
 
 
@@ -98,9 +105,7 @@ def _colour_test(values: NDArray[np.float32], vote: NDArray[np.float32]) -> NDAr
 def _cut_tiles(
     picture: Picture, frame: Frame, tiles: Tiles, evidence: NDArray[np.float32]
 ) -> NDArray[np.bool_]:
-    """Cut all tiles as one grid, and return them without their margins."""
-    if not len(tiles.places):
-        return np.zeros((0, *tiles.size), bool)
+    """Cut tiles as one grid, and return them without their margins."""
     pixels = _gather(picture, tiles)
     *factors, constant, vote = frame.lift_tiles(evidence, tiles.corners, tiles.shape).swapaxes(0, 1)
     colour = sum((factor * band for factor, band in zip(factors, pixels, strict=True)), constant)
