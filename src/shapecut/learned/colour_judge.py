@@ -26,7 +26,7 @@ HIDDEN_SHAPE_WEIGHT = 0.5
 # At full rigidity, the shape leaves only its pose open. It then counts more, colours count only as
 # far as they separate, and the outline moves to the nearest edge, which blur would put it within.
 RIGIDITY_POWER = 20
-RIGID_SHAPE_WEIGHT, RIGID_BIAS = 0.36, 0.55
+RIGID_SHAPE_WEIGHT, RIGID_BIAS = 0.36, 0.85
 EDGE_WEIGHT, RIGID_EDGE_WEIGHT = 0.2, 1.35
 EDGE_TAPS = np.array([-3.0, -2.0, -1.0, 1.0, 2.0, 3.0], np.float32) / 48  # Of the grid's side.
 # The shape is drawn out towards these margins in its box, unless the box is loose all round.

@@ -1,10 +1,10 @@
-"""Pictures of a shape space: its mean, and pre-images along its kernel principal components."""
+"""Pictures of a shape space: its mean, and local means along its kernel principal components."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..plot import new_figure
+from ..plot import COLOURS, new_figure
 from .fields import Floats, affine, spanning, warp
 from .kernel_pca import mean_pair_distance, squared_distances
 from .space import ShapeSpace
@@ -56,7 +56,5 @@ def plot_modes(space: ShapeSpace, count: int) -> "Figure":
 
 
 def _coloured(shape: Floats) -> Floats:
-    from ..plot import COLOURS
-
     colours = np.resize(np.array(COLOURS) / 255, (len(shape), 3))
     return np.tensordot(shape, colours, (0, 0)).clip(0, 1)
