@@ -100,7 +100,8 @@ def cut_value(weights, gain, mask):
 
 
 def compare(task, problems, target, again_target, gaps):
-    Ours().first(*problems[0][:2])
+    warm, (weights, gain, _) = Ours(), problems[0]
+    warm.first(weights, gain), warm.again(gain, gain)
     times = np.zeros((2, 2))
     for weights, first, second in problems:
         values = []

@@ -16,6 +16,7 @@ MAX_OFFSETS = 60  # A node's parent is one byte.
 MAX_INTEGER_WEIGHT = 2**46  # Gains that matter then stay exact as 64-bit floats.
 ENERGY_TOLERANCE = 1e-6
 FEW_CHANGES = 0.02  # Up to this share of new gains, mending the forests beats planting them anew.
+MANY_CHANGES = 0.3  # Fewer new gains, such as seeds, have nothing near to cancel in a sweep.
 
 
 class GridGraph:
@@ -93,16 +94,17 @@ class GridGraph:
                 _maxflow.amend(self._network, trees, before, after)
             else:
                 self._network.excess[self._nodes] += after - before
-                trees = self._replant(trees)
+                trees = self._replant(trees, dense=changes > MANY_CHANGES * after.size)
             while not _maxflow.solve(self._network, trees):
                 _maxflow.plant(self._network, trees)
             self._trees = trees
             return (trees.level[self._nodes] > 0).reshape(self.shape)
 
-    def _replant(self, trees: _maxflow.Forests | None) -> _maxflow.Forests:
+    def _replant(self, trees: _maxflow.Forests | None, *, dense: bool) -> _maxflow.Forests:
         """Cancel most of the excess by sweeps, and start the forests from what is left."""
-        # After an earlier cut, sweeping back too returns what did not cancel to where it was.
-        for way in range(0, len(self._network.ways), 1 if trees else 2):
+        # Out along every direction and then back, which returns what did not cancel.
+        degree = len(self._network.ways) if dense else 0
+        for way in (*range(degree - 2, -1, -2), *range(degree - 1, 0, -2)):
             _maxflow.sweep(self._network, way)
         trees = trees or _empty_forests(self._network.excess.size)
         _maxflow.plant(self._network, trees)
