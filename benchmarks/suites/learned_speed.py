@@ -63,7 +63,8 @@ def times(options, name):
         times_better=10,
     )
     yield Row(f"{name}: box, with images", "ms", ours, peers.GRABCUT, grabcut, times_better=10)
-    for zoom in (0.4, 3.2):
+    # GrabCut takes half a minute on a large grey picture, so sizes vary on the horses alone.
+    for zoom in (0.4, 3.2) if name == "horses" else ():
         resized = [zoomed(chosen[0], zoom)]
         _, theirs = each_timed(lambda case: peers.grabcut(*case), resized)
         yield Row(

@@ -17,7 +17,7 @@ COLOUR_WEIGHT = 0.6
 # Added where colours separate crisply, but hardly for the object: clutter may share its colour.
 CRISP_COLOUR_WEIGHT, CLUTTER_ODDS = 1.2, 0.3
 LOCAL_COLOUR_WEIGHT = 0.8  # In grey pictures local histograms only echo the belief: unused there.
-REGION_WEIGHT = 0.3  # Of the belief, spread as far as the picture's edges.
+REGION_WEIGHT = 0.2  # Of the belief, spread as far as the picture's edges.
 SHAPE_WEIGHT = 0.42
 FIRST_WEIGHT = 0.35  # Of the first guess, which keeps the rounds from drifting.
 # Background colours deep in the shape are taken for an occluder, and the shape speaks instead.
@@ -27,10 +27,10 @@ HIDDEN_SHAPE_WEIGHT = 0.5
 # far as they separate, and the outline moves to the nearest edge, which blur would put it within.
 RIGIDITY_POWER = 20
 RIGID_SHAPE_WEIGHT, RIGID_BIAS = 0.36, 0.85
-EDGE_WEIGHT, RIGID_EDGE_WEIGHT = 0.2, 1.35
+EDGE_WEIGHT, RIGID_EDGE_WEIGHT = 0.3, 1.25
 EDGE_TAPS = np.array([-3.0, -2.0, -1.0, 1.0, 2.0, 3.0], np.float32) / 48  # Of the grid's side.
 # The shape is drawn out towards these margins in its box, unless the box is loose all round.
-USUAL_MARGINS = (0.02, 0.07)
+USUAL_MARGINS = (0.03, 0.055)
 LOOSE_MARGIN, LOOSE_FADE = 0.12, 0.06
 
 

@@ -11,6 +11,7 @@ from ..grid.contrast import contrast_weights
 from ..grid.graph import GridGraph
 from ..image import windows
 from ..image.picture import Picture
+from ..plain.prior import PlainPrior
 from . import search, trust
 from .appearance import with_bands
 from .estimate import COARSE_ROUNDS, FINE_ROUNDS, Estimate
@@ -33,6 +34,7 @@ LOOSE = 0.87  # A box is loose if the object and its room take less than this of
 SHARPEN_FROM, CRISP = 3.5, 0.55
 IRREGULAR, CORRECTING_DETAIL = 0.85, 2.1  # A regularity, and a factor on the fine grid's cells.
 SURE_ODDS = 7.0  # Surer cells count as this sure.
+LOOSE_SHAPES, CLEAR_COLOURS = 0.83, 0.45  # Of regularity and separation: animals, not organs.
 
 
 class Outliner:
@@ -62,7 +64,12 @@ class Outliner:
             return Outline.nothing(self.picture.ndim)
         odds = _agreeing(run.gains, self._without_strays(run.labels, rounds[-1]))
         estimate.believe(odds)
-        window, labels = self._lifted(estimate, odds)
+        if self.prompt.box and self.prompt.seeds and _yields_to_colour(self.model):
+            window, labels = PlainPrior().advised(
+                self.picture, self.prompt, estimate.view.frame, odds
+            )
+        else:
+            window, labels = self._lifted(estimate, odds)
         confidence = trust.confidence(self.model, estimate)
         return Outline(window, labels, confidence, run.converged, rounds=rounds)
 
@@ -173,6 +180,12 @@ class Outliner:
             return Region(window, inside)
         values = np.array(self.model.labels, np.min_scalar_type(max(self.model.labels)))
         return Region(window, values[frame.lift(odds, window).argmax(0)] * inside)
+
+
+def _yields_to_colour(model: Model) -> bool:
+    """Whether the shapes vary so much, and stand out so well, that colour corrects them better."""
+    loose = len(model.labels) == 1 and model.regularity < LOOSE_SHAPES
+    return loose and model.appearance is not None and model.appearance.separation > CLEAR_COLOURS
 
 
 def _agreeing(odds: Floats, labels: Labels) -> Floats:

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +12,11 @@ from scipy import ndimage
 from ..engine.boundary import sharpen
 from ..engine.loop import Run
 from ..engine.outline import Outline
-from ..engine.prompt import Guides, Prompt, Seeds
+from ..engine.prompt import Guides, Prompt, Region, Seeds
 from ..grid.neighbours import Window
 from ..image import windows
 from ..image.filters import blur
+from ..image.frame import Frame
 from ..image.picture import Picture
 from .box import Start, fill
 from .growth import grow
@@ -31,6 +33,9 @@ SEED_ODDS = 3.0  # A seed speaks for its surroundings as far as an edge...
 SEED_REACH = 0.15  # ...fading over this length of path.
 MIN_PIECE = 0.1  # Of the largest piece. Smaller ones are look-alikes in the background.
 KEPT_SCENES = 4
+# With a shape prior's advice the errors left are small and thin parts are real, so a seed reaches
+# less far and each cell's evidence counts for more beside the outline's length.
+ADVICE_WEIGHT, ADVISED_COLOUR, ADVISED_REACH = 0.75, 1.8, 0.06
 
 Ends = tuple[tuple[int, int], ...]  # A window in a form that can be a key.
 
@@ -63,6 +68,19 @@ class PlainPrior:
         if prompt.box:
             window, labels = extent, windows.move(labels, window, extent)
         return Outline(window, labels, _confidence(scene, mask, run.gains[0]), run.converged)
+
+    def advised(self, picture: Picture, prompt: Prompt, frame: Frame, odds: NDArray[Any]) -> Region:
+        """Correct by seeds and colour what a shape prior's log-`odds` on `frame` show in a box."""
+        extent = prompt.extent or windows.whole(picture.shape)
+        scene = self._scene_around(picture, extent, CONTEXT)
+        grid, guides = scene.frame.on(frame), prompt.on(scene.frame)
+        advice = np.where(
+            grid.covers(windows.whole(frame.shape)), grid.interpolate(odds)[0], odds.min()
+        )
+        start = Start(ADVICE_WEIGHT * advice, advice > 0)
+        run = _corrected(scene, start, guides, ADVISED_REACH, ADVISED_COLOUR)
+        mask = sharpen(picture, scene.frame, _wanted_pieces(run.mask, guides), scene.values)
+        return Region(extent, mask.over(extent))
 
     def _scene_around(self, picture: Picture, window: Window, share: float) -> Scene:
         margin = np.maximum(share * np.array(windows.shape_of(window)), MIN_CONTEXT)
@@ -120,19 +138,21 @@ def _doubted(mask: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.maximum(soft, 0.55 * mask)
 
 
-def _corrected(scene: Scene, start: Start, guides: Guides) -> Run:
+def _corrected(
+    scene: Scene, start: Start, guides: Guides, reach: float = SEED_REACH, colour: float = 1.0
+) -> Run:
     """Run the loop from `start`. Near a seed, its word takes the place of colour and guess."""
     seeds = _hard_seeds(scene, guides)
     if guides.seeds is None:
         return scene.settle(*start, seeds)
     near_object, near_background = (
-        np.exp(-(np.minimum(scene.geodesics.distance(side) / SEED_REACH, 5) ** 2))
+        np.exp(-(np.minimum(scene.geodesics.distance(side) / reach, 5) ** 2))
         for side in (guides.seeds > 0, guides.seeds < 0)
     )
     pull = near_object - near_background
     trust = 1 - np.abs(pull)
     mask = np.where(np.abs(pull) > 0.5, pull > 0, start.mask)
-    return scene.settle(trust * start.odds + SEED_ODDS * pull, mask, seeds, trust)
+    return scene.settle(trust * start.odds + SEED_ODDS * pull, mask, seeds, colour * trust)
 
 
 def _hard_seeds(scene: Scene, guides: Guides) -> NDArray[np.int32]:
