@@ -10,6 +10,7 @@ from shapecut.classic import opposing_metrics
 from shapecut.metrics import iou
 from shapecut.opposing.metric import Metric, largest_steps
 from shapecut.opposing.ratio import OpposingRatio
+from shapecut.opposing.separable import SeparableRoot, border_faces
 from shapecut.opposing.stencil import crofton_stencil, l1_stencil
 from shapecut.samples import rectilinear as scenes
 
@@ -44,6 +45,16 @@ def test_eigenpairs_match_a_dense_solver(problem, count):
     expected = 1 / scipy.linalg.eigvalsh(l2, l1)[::-1][:count]
     np.testing.assert_allclose(values, expected, rtol=1e-5)
     np.testing.assert_allclose([x @ l1 @ x / (x @ l2 @ x) for x in vectors], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(320, 300), (301, 330), (2, 303, 300)], ids=str)
+@pytest.mark.parametrize("gamma", [0.5, 50])
+def test_long_axes_are_solved_as_exactly_as_short_ones(shape, gamma):
+    root, l1 = SeparableRoot(shape, gamma), Metric(shape, l1_stencil(len(shape)))
+    right = np.random.default_rng(2).standard_normal(np.prod(shape), np.float32)
+    solved = root.solve(root.solve_transposed(right))
+    again = l1.laplacian(solved) + gamma * border_faces(shape).ravel() * solved
+    np.testing.assert_allclose(again, right, atol=1e-3)
 
 
 def test_sweeps_match_every_threshold_tried_in_turn(problem):
