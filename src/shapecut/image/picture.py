@@ -201,6 +201,8 @@ def _channel_axis(shape: tuple[int, ...], ndim: int | None, given: ChannelAxis) 
     if ndim is None and len(shape) == 3:
         if min(first, last) > MAX_LIKELY_BANDS:
             return None
+    elif last < min(shape[:-1]):
+        return -1
     elif (first <= MAX_LIKELY_BANDS) != (last <= MAX_LIKELY_BANDS):
         return 0 if first < last else -1
     raise ValueError(
