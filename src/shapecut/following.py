@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .engine.loop import log_odds
 from .engine.prompt import Prompt, Region
 from .grid.neighbours import Window
 from .image import windows
@@ -105,9 +106,8 @@ def _carried(first: Sighting, last: Sighting, picture: Picture) -> Prompt:
     was = last.region.on(frame)
     moved = _moved(was, before.mean(axis=0), now.mean(axis=0))
     place = blur(moved, OUTLINE_DOUBT * float(was.sum()) ** (1 / was.ndim))
-    place = place.clip(PLACE_LIMIT, 1 - PLACE_LIMIT)
     colour = _colour_odds([(at_first, first.region.on(first_frame)), (before, was)], now)
-    odds = np.log(place / (1 - place)) + COLOUR_WEIGHT * colour
+    odds = log_odds(place, PLACE_LIMIT) + COLOUR_WEIGHT * colour
     # Background that looks like the object would be learned as object and spread for ever, so
     # the guess is kept to the area that was carried over. The cut may still grow from there.
     area = min(int(moved.sum()), odds.size - 1)
@@ -126,9 +126,8 @@ def _on_one_scale(
 ) -> NDArray[np.float32]:
     """Sample on the first frame's scale, since each picture has levels of its own."""
     low, high = ((level - levels[0]) / (levels[1] - levels[0]) for level in picture.levels)
-    return replace(picture, bands=bands).sample(frame).values * np.float32(high - low) + np.float32(
-        low
-    )
+    values = replace(picture, bands=bands).sample(frame).values
+    return values * np.float32(high - low) + np.float32(low)
 
 
 def _moved(

@@ -74,10 +74,10 @@ class Prompts:
     def _labelled_guesses(self, parts: bool, in_pieces: bool) -> dict[int, Region]:
         """Split the rough mask, or else the probability, if it tells objects apart."""
         if self.mask is not None and self.mask.dtype != bool and not parts:
-            return _regions(self.mask)
+            return regions_of(self.mask)
         if in_pieces and (self.mask is not None or self.probability is not None):
             guess = self.mask if self.mask is not None else np.asarray(self.probability) > 0.5
-            pieces = list(_regions(ndimage.label(guess, np.ones((3,) * guess.ndim))[0]).values())
+            pieces = list(regions_of(ndimage.label(guess, np.ones((3,) * guess.ndim))[0]).values())
             large = [piece for piece in pieces if np.count_nonzero(piece.values) >= MIN_PIECE]
             return dict(enumerate(large or pieces, 1))
         return {}
@@ -98,7 +98,8 @@ class Prompts:
         return replace(prompt, mask=mask, probability=Region(window, values))
 
 
-def _regions(labels: NDArray[Any]) -> dict[int, Region]:
+def regions_of(labels: NDArray[Any]) -> dict[int, Region]:
+    """Give the pixels of each positive label, cropped to their bounds."""
     values = None
     if labels.max() > labels.size:  # find_objects would list every absent value too.
         values = np.union1d(labels, [0])

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .engine.prompt import BACKGROUND, Prompt, Region
+from .engine.prompt import BACKGROUND
 from .image import windows
 from .image.picture import ChannelAxis, as_picture, checked_spacing
 from .interactive.drafts import Draft, is_known, meant_by_box, meant_by_stroke, redrawn, under
 from .interactive.outliner import Outlined, Outliner
 from .interactive.strokes import Stroke
 from .interactive.teacher import Teacher
-from .prompting import Prompts, checked_box
+from .prompting import checked_box, regions_of
 from .result import Result, Segment
 
 if TYPE_CHECKING:
@@ -240,7 +240,7 @@ class Session:
                 f"labels must be whole numbers from 0 in the image's shape {shape}, "
                 f"got {labels.dtype} {labels.shape}"
             )
-        drawn = _regions(labels.astype(np.uint8) if labels.dtype == bool else labels)
+        drawn = regions_of(labels.astype(np.uint8) if labels.dtype == bool else labels)
         return self._change(lambda drafts: redrawn(drafts, self._result.labels, drawn, shape))
 
     def undo(self) -> Result:
@@ -343,13 +343,6 @@ def _accepted(drafts: Drafts) -> list[Segment]:
 
 def _without(drafts: Drafts, gone: Draft | None) -> list[Draft]:
     return [draft for draft in drafts if draft is not gone]
-
-
-def _regions(labels: NDArray[Any]) -> dict[int, Region]:
-    prompts: dict[int, Prompt] = {}
-    if labels.any():
-        prompts = Prompts(labels.shape, mask=labels).per_object(parts=False, one_piece=False)
-    return {k: prompt.mask for k, prompt in prompts.items() if prompt.mask}
 
 
 def _within_budget(history: Sequence[Step]) -> tuple[Step, ...]:

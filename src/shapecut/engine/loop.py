@@ -55,6 +55,12 @@ def iterate(
     return Run(labels, gains, bool(converged), tuple(history))
 
 
+def log_odds(probability: NDArray[Any], doubt: float) -> NDArray[Any]:
+    """Turn a probability into a gain, leaving each outcome a chance of at least `doubt`."""
+    clipped = probability.clip(doubt, 1 - doubt)
+    return np.log(clipped / (1 - clipped))
+
+
 def _seeded(gains: NDArray[Any], seeds: NDArray[Any] | None) -> NDArray[Any]:
     if seeds is None:
         return gains

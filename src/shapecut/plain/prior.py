@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..engine.boundary import sharpen
-from ..engine.loop import Run
+from ..engine.loop import Run, log_odds
 from ..engine.outline import Outline
 from ..engine.prompt import Guides, Prompt, Region, Seeds
 from ..grid.neighbours import Window
@@ -27,6 +27,7 @@ SEEDED_CONTEXT = 1.0  # More for seeds alone, which tell the size only roughly.
 MIN_CONTEXT = 4  # Pixels.
 ZOOM = 4  # Between the windows in which a region is grown from seeds.
 GUESS_WEIGHT = 0.6  # Of a rough mask's or a probability's log-odds, beside those of colour.
+GUESS_DOUBT = 0.02  # No guess is so sure that clear colours cannot overrule it.
 GUESS_BLUR = 0.05  # Of the guess's size: how far a rough mask's outline is doubted.
 GROWTH_ODDS = 0.3  # A grown region is a weaker guess than one that the user brings.
 SEED_ODDS = 3.0  # A seed speaks for its surroundings as far as an edge...
@@ -126,8 +127,7 @@ def _guessed(guides: Guides) -> Start | None:
     guesses += [] if guides.probability is None else [guides.probability]
     if not guesses:
         return None
-    shares = np.clip(guesses, 0.02, 0.98)
-    odds = np.log(shares / (1 - shares)).sum(axis=0)
+    odds = log_odds(np.array(guesses), GUESS_DOUBT).sum(axis=0)
     mask = (odds > 0) & (True if guides.box is None else guides.box)
     return Start(GUESS_WEIGHT * odds, mask) if mask.any() else None
 

@@ -16,6 +16,7 @@ from ..image.filters import blur
 from ..image.frame import Frame
 from ..image.picture import Picture
 from .edges import Floats, dominant_angle, mix, whitening
+from .geometry import rotation
 
 SURVEY_CELLS = 48  # A side of the upright grid on which the angle is found.
 SURVEY_MARGIN = 3  # Cells, so that walls on the window's edge vote too.
@@ -58,7 +59,7 @@ def centred(centre: ArrayLike, ground: NDArray, angle: float, side: float, cells
 
 def _steps(ground: NDArray, angle: float, cell: float) -> NDArray[np.float64]:
     turn = np.eye(len(ground))
-    turn[:2, :2] = [[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]]
+    turn[:2, :2] = rotation(-angle)
     return np.linalg.solve(ground, cell * turn).astype(np.float64)
 
 

@@ -25,6 +25,11 @@ def rotation(angle: float) -> NDArray[np.float64]:
     return np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
 
 
+def displayed_degrees(angle: float) -> float:
+    """Turn a wall's `angle`, as `rotation` takes it, into degrees anticlockwise in [-45, 45)."""
+    return (45 - math.degrees(angle)) % 90 - 45
+
+
 def mapped(geometry: shapely.Geometry, matrix: NDArray) -> shapely.Geometry:
     """Apply a matrix to every (x, y) of a geometry."""
     return shapely.transform(geometry, lambda xy: xy @ matrix.T)

@@ -1,6 +1,5 @@
 """The rectilinear prior: an l1 cut in the object's own frame, then straight walls."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -16,7 +15,7 @@ from ..image.picture import Picture
 from ..image.polygons import rasterise
 from ..metrics import iou
 from . import merit, search
-from .geometry import window_around
+from .geometry import displayed_degrees, window_around
 from .polygon import fit_polygon
 from .search import Belief
 from .settling import GUESS, LOOSE, VOTE, Trust, settle
@@ -89,6 +88,6 @@ def _walled(picture: Picture, belief: Belief, mask: Mask) -> Outline:
         rasterise(polygon, window),
         confidence=0.0,
         polygon=polygon,
-        angle=(45 - math.degrees(belief.angle + turn)) % 90 - 45,
+        angle=displayed_degrees(belief.angle + turn),
         rectilinearity=rectilinearity,
     )

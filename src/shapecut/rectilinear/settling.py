@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ..engine.loop import Run
+from ..engine.loop import Run, log_odds
 from ..image.filters import blur
 from . import merit
 from .search import Belief
@@ -64,9 +64,8 @@ def _cut(belief: Belief, trust: Trust) -> Settled | None:
         return None
     if not view.in_image.all():  # What lies beyond the border is unknown, not background.
         inside /= blur(view.in_image, trust.blur) + 1e-6
-    inside = inside.clip(DOUBT, 1 - DOUBT)
     gain = trust.gain * (1 + (SMALL_PIXELS / view.width_in_pixels(belief.inside)) ** 2)
-    run = view.cut(gain * np.log(inside / (1 - inside)), start, trust.colour, ROUNDS)
+    run = view.cut(gain * log_odds(inside, DOUBT), start, trust.colour, ROUNDS)
     mask = _without_crumbs(run.mask if run.mask.any() else start, belief)
     return Settled(run, mask, merit.traits(view, mask))
 

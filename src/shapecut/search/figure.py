@@ -12,7 +12,7 @@ from ..image import windows
 from ..image.frame import Frame
 from ..image.picture import Picture
 from ..image.polygons import rasterise
-from ..rectilinear.geometry import areal, window_around
+from ..rectilinear.geometry import areal, displayed_degrees, window_around
 from ..result import Segment
 from .candidate import confidence
 from .corners import fit_ring, squared
@@ -85,7 +85,7 @@ class Figure:
         angle = frame_angle(steps)
         return self._segment(
             self._visible(shapely.Polygon(corners)),
-            (45 - np.degrees(angle).item()) % 90 - 45,
+            displayed_degrees(angle.item()),
             min(float(l2_over_l1(steps, angle)), 1.0),
         )
 
